@@ -1,0 +1,83 @@
+"""Measurements, with what was measured and under which experiment."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from ratecraft.arrays import FloatColumn, IntColumn
+from ratecraft.experiment import Experiment
+from ratecraft.expression import Expr
+from ratecraft.record import Document, Record
+
+
+class Observable(Record):
+    name: str
+    formula: Expr
+    """Of the model's names, estimated parameters, time and placeholders."""
+    noise: Expr | None = None
+    """The distribution's scale, where a measurement has no `sd`. None leaves it to the objective."""
+    distribution: Literal["normal", "laplace"] = "normal"
+    transformation: Literal["linear", "log", "log10"] = "linear"
+    """The scale on which the noise is added."""
+
+
+class Measurements(Record):
+    """One row a measured value, held by column."""
+
+    observable: IntColumn
+    """An index into the dataset's observables."""
+    time: FloatColumn
+    """`inf` is the steady state that the experiment's last period reaches."""
+    value: FloatColumn
+    experiment: IntColumn
+    """An index into the dataset's experiments; 0 if left out."""
+    sd: FloatColumn
+    """A known scale of the noise; NaN where there is none, and if left out."""
+    replicate: IntColumn
+    """An index into the dataset's replicates; 0 if left out."""
+    placeholders: IntColumn
+    """An index into the dataset's placeholders; 0 if left out."""
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill(cls, given: dict[str, Any]) -> dict[str, Any]:
+        zeros = np.zeros(len(given.get("value", ())))
+        defaults = dict.fromkeys(("experiment", "replicate", "placeholders"), zeros)
+        return defaults | {"sd": zeros + np.nan} | given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if any(len(column) != len(self) for _, column in self):
+            raise ValueError("the columns of the measurements differ in length")
+        if not np.isfinite(self.value).all() or not (self.time > -np.inf).all():
+            raise ValueError("every measurement needs a time and a finite value")
+        return self
+
+
+class Dataset(Document):
+    kind: Literal["time-course"] = "time-course"
+    observables: tuple[Observable, ...]
+    measurements: Measurements
+    experiments: tuple[Experiment, ...] = (Experiment(),)
+    replicates: tuple[str, ...] = ("",)
+    placeholders: tuple[dict[str, Expr], ...] = ({},)
+    """What names in an observable's formula and noise stand for, in the rows that point here."""
+    notes: tuple[str, ...] = ()
+    """How the source read its file, such as the meaning given to each column."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        rows = self.measurements
+        for name, index, targets in (
+            ("observable", rows.observable, self.observables),
+            ("experiment", rows.experiment, self.experiments),
+            ("replicate", rows.replicate, self.replicates),
+            ("set of placeholders", rows.placeholders, self.placeholders),
+        ):
+            if ((index < 0) | (index >= len(targets))).any():
+                raise ValueError(f"a measurement points to a missing {name}")
+        return self

@@ -1,0 +1,68 @@
+"""The interfaces of file formats, in and out."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import ClassVar
+
+from ratecraft.component import Component
+from ratecraft.record import Document
+from ratecraft.study import Study
+
+
+class Source(Component):
+    """A reader. Faults are `InputError`s; the core adds the file's name where it is missing."""
+
+    suffixes: ClassVar[tuple[str, ...]]
+    """In lower case, with the dot."""
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        """Override this to look at the content, where formats share a suffix."""
+        return path.suffix.lower() in cls.suffixes
+
+
+class ModelSource(Source):
+    kind: ClassVar[str] = "model-source"
+
+    @abstractmethod
+    def parse(self, text: str, path: Path | None = None) -> Document:
+        """A `Model`, or a model of another kind. `path` locates the files that it refers to."""
+
+
+class DataSource(Source):
+    kind: ClassVar[str] = "data-source"
+
+    @abstractmethod
+    def read(self, path: Path) -> Document:
+        """A `Dataset`, or data of another kind.
+
+        A source that knows only its columns' names gives each observable its own name as formula.
+        """
+
+
+class ProblemSource(Source):
+    kind: ClassVar[str] = "problem-source"
+
+    @abstractmethod
+    def read(self, path: Path) -> Study: ...
+
+
+class Writer(Component):
+    """Writers return text and the core stores it. What a form cannot hold is `UnsupportedError`."""
+
+    suffixes: ClassVar[tuple[str, ...]]
+
+
+class ModelWriter(Writer):
+    kind: ClassVar[str] = "model-writer"
+
+    @abstractmethod
+    def write(self, model: Document) -> str: ...
+
+
+class ProblemWriter(Writer):
+    kind: ClassVar[str] = "problem-writer"
+
+    @abstractmethod
+    def write(self, study: Study, name: str) -> dict[str, str]:
+        """The text of each file, by its name. `name` is the main file's."""

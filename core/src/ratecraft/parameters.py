@@ -1,0 +1,31 @@
+"""The parameters that a problem estimates."""
+
+from typing import Literal, Self
+
+from pydantic import FiniteFloat, model_validator
+
+from ratecraft.priors import Prior
+from ratecraft.record import Record
+
+
+class EstimatedParameter(Record):
+    """A parameter, a species' start or a compartment's size of the model, or a new name."""
+
+    name: str
+    lower: float
+    upper: float
+    scale: Literal["linear", "log"]
+    """The scale on which it is searched. Bounds and values are always in natural units."""
+    nominal: FiniteFloat | None = None
+    """The value that the model or problem gives. Often an earlier optimum: searches ignore it."""
+    start: FiniteFloat | None = None
+    """Where one of a search's starts should begin."""
+    prior: Prior | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.lower < self.upper:
+            raise ValueError(f"the lower bound of '{self.name}' must be below the upper")
+        if self.scale == "log" and self.lower <= 0:
+            raise ValueError(f"'{self.name}' is on a log scale, so its bounds must be positive")
+        return self

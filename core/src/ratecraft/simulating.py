@@ -1,0 +1,151 @@
+"""Time courses and steady states of a model, one set of values or a batch at a time."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ratecraft import registry
+from ratecraft.arrays import Floats
+from ratecraft.errors import InputError, SimulationError, suggest
+from ratecraft.experiment import Experiment, Period
+from ratecraft.expression import Expr, parse, symbol
+from ratecraft.model import Model
+from ratecraft.outputs import Outputs
+from ratecraft.plan import Plan, Readings, target_name
+from ratecraft.simulator import Simulation, Simulator, SolveOptions
+
+DEFAULT_SIMULATOR = "engine"
+
+Values = Mapping[str, ArrayLike]
+
+
+def simulate(
+    model: Model,
+    times: ArrayLike,
+    parameters: Values | None = None,
+    initial: Values | None = None,
+    select: Sequence[str] | None = None,
+    rtol: float = SolveOptions.rtol,
+    atol: float | None = None,
+    *,
+    start: float = 0.0,
+    simulator: str = DEFAULT_SIMULATOR,
+    workers: int | None = None,
+    max_steps: int = SolveOptions.max_steps,
+) -> Outputs:
+    """The model's course as (times, outputs), or (sets, times, outputs) if any value is an array.
+
+    `select` takes formulas: `[A]` is a concentration, `amount(A)` an amount, and a bare name is
+    what it is in the model's formulas. The default is every species and every other target of a
+    rate rule. `initial` takes the same three forms. A single set that cannot be solved raises
+    `SimulationError`; in a batch it is NaN and marked in `failed`.
+    """
+    if not (0 < rtol < 1 and (atol is None or atol > 0)):
+        raise InputError("rtol must lie between 0 and 1, and atol must be positive")
+    grid = _numbers("times", times)
+    if grid.ndim != 1:
+        raise InputError("times must be a list of numbers")
+    parameters, initial = parameters or {}, initial or {}
+    sets, is_batch = _batch([*parameters.items(), *initial.items()])
+    selected = None if select is None else (select,) if isinstance(select, str) else tuple(select)
+    simulation, names = _prepare(
+        model, tuple(parameters), tuple(initial), selected, grid.tobytes(), start, simulator
+    )
+    values, failed, explain = simulation.run(sets, SolveOptions(rtol, atol, max_steps, workers))
+    if not is_batch and failed[0]:
+        raise SimulationError(explain(0))
+    values = values.reshape(len(sets), len(grid), len(names))
+    return Outputs(values if is_batch else values[0], names, grid, failed, explain)
+
+
+def steady_state(
+    model: Model,
+    parameters: Values | None = None,
+    initial: Values | None = None,
+    select: Sequence[str] | None = None,
+    rtol: float = SolveOptions.rtol,
+    atol: float | None = None,
+    *,
+    simulator: str = DEFAULT_SIMULATOR,
+    workers: int | None = None,
+    max_steps: int = 50_000,
+) -> Outputs:
+    """The stable state that the model reaches, as (outputs,) or (sets, outputs).
+
+    The arguments are those of `simulate`, and a set with no steady state fails as it does there.
+    """
+    course = simulate(
+        *(model, [math.inf], parameters, initial, select, rtol, atol),
+        simulator=simulator,
+        workers=workers,
+        max_steps=max_steps,
+    )
+    return Outputs(course.values[..., 0, :], course.names, None, course.failed, course.explain)
+
+
+def _numbers(label: str, given: ArrayLike) -> Floats:
+    try:
+        return np.array(given, dtype=np.float64, copy=None)
+    except (TypeError, ValueError):
+        raise InputError(f"'{label}' must be a number or a list of numbers") from None
+
+
+def _batch(given: list[tuple[str, ArrayLike]]) -> tuple[Floats, bool]:
+    """The values as (sets, names), and whether any was an array."""
+    columns = [_numbers(label, value) for label, value in given]
+    shapes = {column.shape for column in columns} - {()}
+    if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
+        raise InputError(f"arrays of values must be flat and equally long, not {sorted(shapes)}")
+    sets = np.empty((max(shapes, default=(1,))[0], len(columns)))
+    for index, column in enumerate(columns):
+        sets[:, index] = column
+    return sets, bool(shapes)
+
+
+@functools.lru_cache(maxsize=32)
+def _prepare(
+    model: Model,
+    parameters: tuple[str, ...],
+    initial: tuple[str, ...],
+    select: tuple[str, ...] | None,
+    times: bytes,
+    start: float,
+    simulator: str,
+) -> tuple[Simulation, tuple[str, ...]]:
+    if select is None:
+        evolving = [rule.target for rule in model.rules if rule.kind == "rate"]
+        select = tuple(dict.fromkeys([species.name for species in model.species] + evolving))
+    names = set(model.names)
+
+    def formula(text: str) -> Expr:
+        try:
+            return symbol(text) if text in names else parse(text, names)
+        except InputError as error:
+            raise InputError(f"in '{text}', {error}") from None
+
+    starts = {formula(target): symbol(f"start of {target}") for target in initial}
+    experiment = Experiment.model_construct(initial=starts, periods=(Period(start=start),))
+    targets = list(parameters)
+    for target in map(formula, initial):
+        if target.op not in ("symbol", "amount", "concentration"):
+            raise InputError(f"'{target}' cannot be set: expected A, [A] or amount(A)")
+        targets.append(target_name(target))
+    for name in targets:
+        if name not in names:
+            raise InputError(f"the model has no '{name}'.{suggest(name, names)}")
+    if len(set(targets)) < len(targets):
+        raise InputError(f"'{max(targets, key=targets.count)}' is given twice")
+
+    grid = np.frombuffer(times)
+    readings = Readings(
+        formulas=tuple(map(formula, select)),
+        formula=np.tile(np.arange(len(select)), len(grid)),
+        time=np.repeat(grid, len(select)),
+        experiment=np.zeros(len(grid) * len(select), dtype=np.int64),
+    )
+    varied = parameters + tuple(value.name for value in starts.values())
+    plan = Plan(model, varied, [experiment], readings)
+    return registry.create(Simulator, simulator).prepare(plan), select

@@ -1,0 +1,73 @@
+"""The interface of anything that solves a model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from ratecraft.arrays import Bools, Floats
+from ratecraft.component import Component
+from ratecraft.plan import Plan
+
+
+@dataclass(frozen=True)
+class SolveOptions:
+    rtol: float = 1e-6
+    atol: float | None = None
+    """None follows the scale of the model."""
+    max_steps: int = 1_000_000
+    """A set that needs more steps in one experiment fails."""
+    workers: int | None = None
+    """Threads; None uses every core. Results do not depend on it."""
+
+
+class Solution(NamedTuple):
+    """Failure is a value: a set that fails has NaN for every reading, and harms no other."""
+
+    values: Floats
+    """(sets, readings)"""
+    failed: Bools
+    """(sets,)"""
+    explain: Callable[[int], str]
+    """Why the set with this index failed."""
+
+
+class Simulation(ABC):
+    """A plan made ready to run many times, from any thread."""
+
+    @abstractmethod
+    def run(self, sets: Floats, options: SolveOptions) -> Solution:
+        """Solves for each row of `sets`, which holds the values of the plan's parameters."""
+
+    def sensitivities(self, sets: Floats, options: SolveOptions) -> tuple[Solution, Floats]:
+        """The solution, and its derivatives as (sets, parameters, readings).
+
+        This default takes central differences in one batch, one-sided where a side fails.
+        """
+        count, size = sets.shape
+        options = replace(options, rtol=min(options.rtol, 1e-6))
+        steps = 0.1 * options.rtol ** (1 / 3) * np.where(sets == 0, 1e-2, np.abs(sets))
+        shifts = steps[:, :, None] * np.eye(size)
+        around = sets[:, None] + np.stack([shifts, -shifts])
+        values, failed, explain = self.run(
+            np.concatenate([sets, around.reshape(2 * count * size, size)]), options
+        )
+        centre = values[:count]
+        sides = values[count:].reshape(2, count, size, values.shape[1])
+        solved = ~failed[count:].reshape(2, count, size, 1)
+        above, below = np.where(solved, sides, centre[:, None])
+        with np.errstate(invalid="ignore"):
+            slopes = (above - below) / (solved.sum(axis=0) * steps[:, :, None])
+        return Solution(centre, failed[:count], explain), slopes
+
+
+class Simulator(Component):
+    kind: ClassVar[str] = "simulator"
+    capabilities: ClassVar[frozenset[str]] = frozenset()
+    """What it offers beyond time courses: `steady-state`, `exact-sensitivities`."""
+
+    @abstractmethod
+    def prepare(self, plan: Plan) -> Simulation:
+        """Raises `UnsupportedError`, naming the construct, for a plan that it cannot follow."""

@@ -1,0 +1,25 @@
+"""Gathers the standard distribution's metadata from its members, so that it is written once."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from hatchling.metadata.plugin.interface import MetadataHookInterface
+
+
+class MemberMetadata(MetadataHookInterface):
+    def update(self, metadata: dict[str, Any]) -> None:
+        root = Path(self.root)
+        files = [root / "core/pyproject.toml", *sorted(root.glob("plugins/*/pyproject.toml"))]
+        core, *plugins = [tomllib.loads(file.read_text("utf-8"))["project"] for file in files]
+        required = {name for member in [core, *plugins] for name in member["dependencies"]}
+        metadata["version"] = core["version"]
+        metadata["scripts"] = core["scripts"]
+        metadata["dependencies"] = sorted(required - {core["name"]})
+        metadata["entry-points"] = {
+            "ratecraft": {
+                name: module
+                for plugin in plugins
+                for name, module in plugin["entry-points"]["ratecraft"].items()
+            }
+        }

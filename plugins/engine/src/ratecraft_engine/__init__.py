@@ -1,0 +1,9 @@
+"""The compiled, vectorised simulator of Ratecraft."""
+
+from ratecraft.component import Component
+from ratecraft.hooks import hookimpl
+
+
+@hookimpl
+def ratecraft_components() -> list[type[Component]]:
+    return []

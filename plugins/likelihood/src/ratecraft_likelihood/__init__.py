@@ -1,0 +1,9 @@
+"""Least squares and noise models for Ratecraft."""
+
+from ratecraft.component import Component
+from ratecraft.hooks import hookimpl
+
+
+@hookimpl
+def ratecraft_components() -> list[type[Component]]:
+    return []

@@ -1,0 +1,9 @@
+"""PEtab problems in and out for Ratecraft."""
+
+from ratecraft.component import Component
+from ratecraft.hooks import hookimpl
+
+
+@hookimpl
+def ratecraft_components() -> list[type[Component]]:
+    return []

@@ -1,0 +1,9 @@
+"""Reaction text and ODE text as Ratecraft models."""
+
+from ratecraft.component import Component
+from ratecraft.hooks import hookimpl
+
+
+@hookimpl
+def ratecraft_components() -> list[type[Component]]:
+    return []

@@ -1,0 +1,59 @@
+"""AMICI as a peer. Its builds take minutes, so each is kept with the time that it took."""
+
+import json
+import logging
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+BUILDS = Path(__file__).parents[2] / ".bench" / "amici"
+
+
+def _load(path):
+    import petab.v1
+    import pypesto.petab
+
+    logging.disable(logging.CRITICAL)  # pyPESTO's importer turns on AMICI's debug log
+    name = path.parent.name
+    importer = pypesto.petab.PetabImporter(
+        petab.v1.Problem.from_yaml(path),
+        output_folder=str(BUILDS / name),
+        model_name=name,
+        validate_petab=False,
+    )
+    return importer.create_problem(), importer.petab_problem
+
+
+def seconds_to_first_value(path):
+    """Time from the file to a first value in a new process with nothing built, imports left out."""
+    record = BUILDS / f"{path.parent.name}.json"
+    if not record.exists():
+        shutil.rmtree(BUILDS / path.parent.name, ignore_errors=True)
+        # AMICI looks for swig on the path.
+        search_path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        subprocess.run(
+            [sys.executable, __file__, path, record],
+            env=os.environ | {"PATH": search_path},
+            check=True,
+            capture_output=True,
+        )
+    return json.loads(record.read_text())["seconds"]
+
+
+def load(path):
+    """The pyPESTO problem, on AMICI, and the PEtab problem behind it."""
+    seconds_to_first_value(path)
+    return _load(path)
+
+
+if __name__ == "__main__":
+    import amici.importers.petab.v1  # noqa: F401
+    import pypesto.petab  # noqa: F401
+
+    started = time.perf_counter()
+    problem, petab_problem = _load(Path(sys.argv[1]))
+    problem.objective(petab_problem.x_nominal_free_scaled)
+    Path(sys.argv[2]).write_text(json.dumps({"seconds": time.perf_counter() - started}))

@@ -14,7 +14,7 @@ MAX_ENTRIES = 1000
 
 
 def cached(topic: str, key: bytes, compute: Callable[[], bytes]) -> bytes:
-    """`key` must hold every input and version that matters. The cache may be deleted at any time."""
+    """`key` must hold every input and version that matters. The cache is safe to delete."""
     folder = Path(os.environ.get("RATECRAFT_CACHE") or user_cache_path("ratecraft")) / topic
     entry = folder / hashlib.sha256(key).hexdigest()
     with contextlib.suppress(OSError):

@@ -16,7 +16,7 @@ class Observable(Record):
     formula: Expr
     """Of the model's names, estimated parameters, time and placeholders."""
     noise: Expr | None = None
-    """The distribution's scale, where a measurement has no `sd`. None leaves it to the objective."""
+    """The distribution's scale, where a measurement has no `sd`. None: the objective's choice."""
     distribution: Literal["normal", "laplace"] = "normal"
     transformation: Literal["linear", "log", "log10"] = "linear"
     """The scale on which the noise is added."""

@@ -198,9 +198,8 @@ def apply(op: str, *operands: Operand) -> Expr:
         return ZERO
     if op == "pow" and args[1] is ZERO:
         return ONE
-    if op == "piecewise" and len(args) == 3:
-        if args[0] is args[2] or args[1].value is not None:
-            return args[2] if args[1] is ZERO else args[0]
+    if op == "piecewise" and len(args) == 3 and (args[0] is args[2] or args[1].value is not None):
+        return args[2] if args[1] is ZERO else args[0]
     return _fold(op, args)
 
 

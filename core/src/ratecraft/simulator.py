@@ -62,6 +62,16 @@ class Simulation(ABC):
             slopes = (above - below) / (solved.sum(axis=0) * steps[:, :, None])
         return Solution(centre, failed[:count], explain), slopes
 
+    def gradient(
+        self, sets: Floats, options: SolveOptions, weigh: Callable[[Floats], Floats]
+    ) -> tuple[Solution, Floats]:
+        """The solution, and as (sets, parameters) the gradient of a function of its readings.
+
+        `weigh` is called once. It maps the readings to that function's derivatives by them.
+        """
+        solution, slopes = self.sensitivities(sets, options)
+        return solution, np.einsum("spr,sr->sp", slopes, weigh(solution.values))
+
 
 class Simulator(Component):
     kind: ClassVar[str] = "simulator"

@@ -1,9 +1,42 @@
 """SBML in and out for Ratecraft."""
 
+from pathlib import Path
+from typing import ClassVar
+
+from ratecraft import registry
 from ratecraft.component import Component
+from ratecraft.formats import ModelSource
 from ratecraft.hooks import hookimpl
+from ratecraft.model import Model
+
+SUFFIXES = (".xml", ".sbml")
+
+
+class SbmlSource(ModelSource):
+    """SBML Levels 1 to 3, with hierarchical (comp) models flattened."""
+
+    name: ClassVar[str] = "sbml"
+    suffixes: ClassVar[tuple[str, ...]] = SUFFIXES
+
+    ignore_constraints: bool = False
+    """Load a model that has constraints, and leave them unchecked."""
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        with path.open("rb") as file:
+            head = file.read(4096)
+        if b"<sbml" in head and b"/qual/" not in head:
+            return True
+        # What no other source wants is ours, so that the refusal can say what it is.
+        others = (one for one in registry.components(ModelSource).values() if one is not cls)
+        return super().recognises(path) and not any(one.recognises(path) for one in others)
+
+    def parse(self, text: str, path: Path | None = None) -> Model:
+        from ratecraft_sbml.reader import Reader
+
+        return Reader(text, path).model(self.ignore_constraints)
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return []
+    return [SbmlSource]

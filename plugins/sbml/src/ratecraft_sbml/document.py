@@ -1,0 +1,79 @@
+"""Text to a libSBML document that is well formed, flat and free of unsupported packages."""
+
+import re
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import libsbml
+
+from ratecraft.errors import InputError, UnsupportedError
+
+Element: TypeAlias = Any
+"""A libSBML object. It lives only as long as its document."""
+
+_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
+_PACKAGE_URI = re.compile(r"http://www\.sbml\.org/sbml/level3/version\d+/(\w+)/version\d+")
+_UNDERSTOOD = {"comp", "l3v2extendedmath"}
+_REFUSED = {"arrays", "distrib", "dyn", "fbc", "multi", "qual", "spatial"}
+_ABOUT_DECORATION = {*range(10401, 10405), *range(10801, 10806)}  # annotations and notes
+
+
+def open_document(text: str, path: Path | None) -> tuple[Element, str]:
+    """The document and its text, which is that of the flat model if the file has submodels."""
+    # The text is decoded already, whatever it declares. Line numbers stay as they are.
+    body = re.sub(r"\A(\s*)<\?xml\s[^>]*>", r"\1", text)
+    document = libsbml.readSBMLFromString(_DECLARATION + body)
+    _refuse_packages(document)
+    _raise_first_error(document)
+    if document.getModel() is None:
+        raise InputError("the SBML document holds no model")
+    if document.isPackageEnabled("comp"):
+        _flatten(document, path)
+        text = libsbml.writeSBMLToString(document)
+    return document, text
+
+
+def fault(element: Element, cause: str, kind: type[InputError] = InputError) -> InputError:
+    return kind(cause, line=element.getLine() or None)
+
+
+def _refuse_packages(document: Element) -> None:
+    namespaces = document.getNamespaces()
+    for uri in map(namespaces.getURI, range(namespaces.getLength())):
+        if match := _PACKAGE_URI.fullmatch(uri):
+            name = match[1]
+            if name in _REFUSED or (name not in _UNDERSTOOD and document.getPackageRequired(uri)):
+                cause = f"the SBML package '{name}' is not supported"
+                raise fault(document, cause, UnsupportedError)
+
+
+def _raise_first_error(document: Element) -> None:
+    """Of the faults met so far. libSBML's full validation is too slow to run on every load."""
+    for error in map(document.getError, range(document.getNumErrors())):
+        if (
+            error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR
+            and error.getPackage() in ("", "core", *_UNDERSTOOD)
+            and error.getErrorId() not in _ABOUT_DECORATION
+        ):
+            # A message states the general rule and its reference, and then what broke it.
+            parts = re.split(r"\nReference:.*\n", error.getMessage())
+            detail = parts[-1].strip() or parts[0]
+            raise InputError(f"invalid SBML: {' '.join(detail.split())}", line=error.getLine())
+
+
+def _flatten(document: Element, path: Path | None) -> None:
+    for external in document.getPlugin("comp").getListOfExternalModelDefinitions():
+        if re.match(r"(?!file:)\w\w+:", source := external.getSource()):
+            cause = f"the external model '{source}' is not a local file: save it beside this one"
+            raise fault(external, cause, UnsupportedError)
+    if path:
+        document.setLocationURI(f"file:{path.resolve()}")
+    options = libsbml.ConversionProperties()
+    options.addOption("flatten comp", True)
+    options.addOption("performValidation", False)
+    status = document.convert(options)
+    _refuse_packages(document)
+    if status != libsbml.LIBSBML_OPERATION_SUCCESS:
+        document.getErrorLog().removeAll(libsbml.CompModelFlatteningFailed)
+        _raise_first_error(document)
+        raise InputError("the submodels (comp) cannot be flattened")

@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from ratecraft import registry
 from ratecraft.component import Component
-from ratecraft.formats import ModelSource
+from ratecraft.errors import UnsupportedError
+from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.hooks import hookimpl
 from ratecraft.model import Model
+from ratecraft.record import Document
 
 SUFFIXES = (".xml", ".sbml")
 
@@ -37,6 +39,25 @@ class SbmlSource(ModelSource):
         return Reader(text, path).model(self.ignore_constraints)
 
 
+class SbmlWriter(ModelWriter):
+    """The model's own SBML document if only its values have changed, and else SBML Level 3."""
+
+    name: ClassVar[str] = "sbml"
+    suffixes: ClassVar[tuple[str, ...]] = SUFFIXES
+
+    def write(self, model: Document) -> str:
+        from ratecraft_sbml.writer import Writer
+
+        if not isinstance(model, Model):
+            raise UnsupportedError(f"SBML is written for kinetic models, not {model.kind} ones")
+        if model.source and model.source.format == "sbml":
+            from ratecraft_sbml.patching import patched
+
+            if text := patched(model, model.source.text):
+                return text
+        return Writer(model).text()
+
+
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return [SbmlSource]
+    return [SbmlSource, SbmlWriter]

@@ -33,6 +33,11 @@ def open_document(text: str, path: Path | None) -> tuple[Element, str]:
     return document, text
 
 
+def kind_of(element: Element) -> str:
+    """Such as `Species` or `LocalParameter`."""
+    return type(element).__name__
+
+
 def fault(element: Element, cause: str, kind: type[InputError] = InputError) -> InputError:
     return kind(cause, line=element.getLine() or None)
 

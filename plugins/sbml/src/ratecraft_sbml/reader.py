@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import count
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from ratecraft.errors import InputError, UnsupportedError
-from ratecraft.expression import ONE, ZERO, Expr, number, symbol
+from ratecraft.expression import ONE, Expr, number, symbol
 from ratecraft.model import (
     Compartment,
     Event,
@@ -22,8 +21,9 @@ from ratecraft.model import (
 )
 from ratecraft.record import first_cause
 from ratecraft_sbml.algebraic import match_rules
-from ratecraft_sbml.document import Element, fault, open_document
+from ratecraft_sbml.document import Element, fault, kind_of, open_document
 from ratecraft_sbml.mathml import MathReader
+from ratecraft_sbml.naming import unused
 
 
 class Reader:
@@ -65,7 +65,7 @@ class Reader:
                 parameters=tuple(
                     Parameter(name=name, value=self._start(name))
                     for name, one in self.elements.items()
-                    if _kind(one) not in ("Compartment", "Species", "Reaction")
+                    if kind_of(one) not in ("Compartment", "Species", "Reaction")
                 ),
                 reactions=reactions,
                 rules=tuple(self._rules(events)),
@@ -85,7 +85,7 @@ class Reader:
 
     def _require(self, name: str, user: Element, kind: str = "") -> str:
         """The name, once it is known to be of this kind or, by default, to hold a value."""
-        found = _kind(self.elements[name]) if name in self.math.names else None
+        found = kind_of(self.elements[name]) if name in self.math.names else None
         if found in (None, "Reaction") or kind not in ("", found):
             wanted = kind.lower() or "compartment, species or parameter"
             raise fault(user, f"there is no {wanted} '{name}'")
@@ -96,7 +96,7 @@ class Reader:
         formulas = {}
         for one in assignments:
             if formula := self.math.read(one):
-                name = one.getSymbol() if _kind(one) == "InitialAssignment" else one.getVariable()
+                name = one.getSymbol() if kind_of(one) == "InitialAssignment" else one.getVariable()
                 if name in formulas:
                     raise fault(one, f"'{name}' is assigned twice")
                 formulas[self._require(name, one)] = formula
@@ -106,7 +106,7 @@ class Reader:
         if name in self.assigned:
             return self.assigned[name]
         one = self.elements[name]
-        match _kind(one):
+        match kind_of(one):
             case "Compartment" if one.isSetSize() or self.level == 1:
                 return number(one.getSize())
             case "Species" if one.isSetInitialAmount():
@@ -164,10 +164,7 @@ class Reader:
         for local in map(law.getParameter, range(law.getNumParameters())):
             if local.getId() in promoted:
                 raise fault(local, f"'{local.getId()}' is defined more than once in '{reaction}'")
-            name = stem = f"{reaction}_{local.getId()}"
-            suffixes = count(2)
-            while name in self.elements:
-                name = f"{stem}_{next(suffixes)}"
+            name = unused(f"{reaction}_{local.getId()}", self.elements)
             self.elements[name] = local
             promoted[local.getId()] = symbol(name)
         return promoted
@@ -203,16 +200,16 @@ class Reader:
 
     def _free(self, rules: list[Rule], events: tuple[Event, ...]) -> dict[str, int]:
         """The variables left to algebraic rules. Those with another source of value rank last."""
-        taken = {rule.target for rule in rules} | {
-            one.getSpecies()
-            for one in self._references()
-            if not self.elements[one.getSpecies()].getBoundaryCondition()
+        boundary = {
+            one.getId() for one in self.sbml.getListOfSpecies() if one.getBoundaryCondition()
         }
+        reacting = {one.getSpecies() for one in self._references()} - boundary
+        taken = reacting | {rule.target for rule in rules}
         reset = {name for event in events for name in event.assignments}
         return {
-            name: 2 * (name in reset) + (self._start(name) is not None)
+            name: 4 * (name in reset) + 2 * (self._start(name) is not None) + (name in boundary)
             for name in set(self.math.names) - taken
-            if _kind(self.elements[name]) != "Reaction"
+            if kind_of(self.elements[name]) != "Reaction"
             and (self.level == 1 or not self.elements[name].getConstant())
         }
 
@@ -230,7 +227,3 @@ class Reader:
                     persistent=self.level < 3 or trigger.getPersistent(),
                     values_from_trigger_time=event.getUseValuesFromTriggerTime(),
                 )
-
-
-def _kind(element: Element) -> str:
-    return type(element).__name__

@@ -1,0 +1,28 @@
+"""SBML identifiers."""
+
+import re
+import unicodedata
+from collections.abc import Container
+from itertools import count
+
+IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def unused(stem: str, taken: Container[str]) -> str:
+    """The stem, or else the first of `stem_2`, `stem_3`, ... that is free."""
+    names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name not in taken)
+
+
+def resembling(name: str) -> str:
+    """A valid identifier: `α-pinène` becomes `alpha_pinene`."""
+    spelt = "".join(map(_spell, unicodedata.normalize("NFKD", name)))
+    return re.sub(r"^(?=\d|$)|\W+", "_", spelt, flags=re.ASCII)
+
+
+def _spell(character: str) -> str:
+    words = unicodedata.name(character, "").split()
+    if words[:1] == ["GREEK"]:
+        word = words[-1].replace("LAMDA", "LAMBDA")
+        return word.title() if character.isupper() else word.lower()
+    return "" if unicodedata.combining(character) else character

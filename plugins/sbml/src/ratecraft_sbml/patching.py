@@ -1,0 +1,87 @@
+"""Writes changed values into the document that a model came from, which keeps all else in it."""
+
+import libsbml
+
+from ratecraft.expression import symbols
+from ratecraft.model import Model
+from ratecraft_sbml.document import Element, kind_of
+from ratecraft_sbml.markup import mathml
+from ratecraft_sbml.naming import IDENTIFIER
+from ratecraft_sbml.plain import Plain, as_named
+from ratecraft_sbml.reader import Reader
+
+_SETTERS = {"Compartment": "setSize", "SpeciesReference": "setStoichiometry"}
+
+
+def patched(model: Model, text: str) -> str | None:
+    """The source text with the model's starting values. None if more than those has changed."""
+    reader = Reader(text)
+    original = reader.model(ignore_constraints=True)
+    added = [one.name for one in model.parameters if one.name not in reader.elements]
+    if _structure(model, added) != _structure(original, []):
+        return None
+    before = _parts(original)
+    differing = {name for name, part in _parts(model).items() if part != before.get(name)}
+    changes = {name: start for name, start in model.starts.items() if name in differing}
+    if not changes:
+        return text
+
+    sbml, plain = reader.sbml, Plain(model)
+    formulas = [start for start in changes.values() if start and start.value is None]
+    lacks_assignments = (sbml.getLevel(), sbml.getVersion()) < (2, 2)
+    lacks_concentrations = sbml.getLevel() == 1 and changes.keys() & plain.species.keys()
+    if (formulas and lacks_assignments) or lacks_concentrations:
+        is_upgraded = reader.document.setLevelAndVersion(2, 4, False)
+        return patched(model, libsbml.writeSBMLToString(reader.document)) if is_upgraded else None
+
+    for name in added:
+        holder = sbml.getElementBySId(name)
+        if (
+            not IDENTIFIER.fullmatch(name)
+            or name == sbml.getId()
+            or not (holder is None or _is_local(holder))
+        ):
+            return None
+        reader.elements[name] = parameter = sbml.createParameter()
+        parameter.setId(name)
+        parameter.setConstant(True)
+    local_names = {name for name, element in reader.elements.items() if _is_local(element)}
+    for name, start in changes.items():
+        element, species = reader.elements[name], plain.species.get(name)
+        if start is None:
+            return None
+        if name in plain.definitions:  # its rule gives its start
+            continue
+        sbml.removeInitialAssignment(name)
+        if start.value is None:
+            start = plain(as_named(species, species.initial_as, start) if species else start)
+            if local_names.intersection([name, *symbols(start)]):
+                return None
+            assignment = sbml.createInitialAssignment()
+            assignment.setSymbol(name)
+            assignment.setMath(libsbml.readMathMLFromString(mathml(start)))
+        elif species is None:
+            getattr(element, _SETTERS.get(kind_of(element), "setValue"))(start.value)
+        elif species.initial_as == "amount" or (species.as_amount and not species.initial_as):
+            element.setInitialAmount(start.value)
+        else:
+            element.setInitialConcentration(start.value)
+    return str(libsbml.writeSBMLToString(reader.document))
+
+
+def _is_local(element: Element) -> bool:
+    return element.getAncestorOfType(libsbml.SBML_KINETIC_LAW) is not None
+
+
+def _parts(model: Model) -> dict[str, object]:
+    return {part.name: part for part in (*model.compartments, *model.species, *model.parameters)}
+
+
+def _structure(model: Model, added: list[str]) -> tuple[object, ...]:
+    """All that is not a starting value."""
+    return (
+        [compartment.name for compartment in model.compartments],
+        [species.replace(initial=None, initial_as=None) for species in model.species],
+        {parameter.name for parameter in model.parameters}.difference(added),
+        *(model.reactions, model.rules, model.events, model.inputs),
+    )

@@ -1,0 +1,57 @@
+"""Rewrites formulas in the terms that SBML has."""
+
+from ratecraft.expression import (
+    TIME,
+    Expr,
+    call,
+    gradients,
+    postorder,
+    rewrite,
+    symbol,
+    symbols,
+    total,
+)
+from ratecraft.model import Model, Species
+
+
+def as_named(species: Species, quantity: str | None, value: Expr) -> Expr:
+    """An amount or concentration, as what the species' name stands for in formulas."""
+    own = "amount" if species.as_amount else "concentration"
+    if species.compartment is None or quantity in (None, own):
+        return value
+    return call("mul" if species.as_amount else "div", value, symbol(species.compartment))
+
+
+class Plain:
+    """Removes `[A]` and `amount(A)`, and `rateOf` of anything but a variable."""
+
+    def __init__(self, model: Model) -> None:
+        self.species = {species.name: species for species in model.species}
+        self.definitions = model.definitions | {one.name: one.formula() for one in model.inputs}
+        self.done: dict[Expr, Expr] = {}
+
+    def __call__(self, formula: Expr) -> Expr:
+        return rewrite(formula, self._node, self.done)
+
+    def _node(self, node: Expr, args: list[Expr]) -> Expr:
+        if node.op in ("amount", "concentration"):
+            species = self.species[args[0].name]
+            if species.compartment is None or species.as_amount == (node.op == "amount"):
+                return args[0]
+            return call("div" if species.as_amount else "mul", args[0], symbol(species.compartment))
+        if node.op == "rateOf":
+            return self._rate_of(args[0])
+        return call(node.op, *args) if args else node
+
+    def _rate_of(self, formula: Expr) -> Expr:
+        """By the chain rule."""
+        if formula.name in self.definitions:
+            return self._rate_of(self(self.definitions[formula.name]))
+        if formula.name:
+            return call("rateOf", formula)
+        (slopes,) = gradients([formula], [TIME, *map(symbol, symbols(formula))])
+        return total(slope * (1 if x is TIME else self._rate_of(x)) for x, slope in slopes.items())
+
+
+def is_constant(formula: Expr, constants: set[str]) -> bool:
+    return TIME not in postorder([formula]) and constants.issuperset(symbols(formula))

@@ -2,8 +2,27 @@
 
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
+from ratecraft_optimizers.annealing import SimulatedAnnealing
+from ratecraft_optimizers.bridges import CmaEs, DifferentialEvolution, ScipyLocal
+from ratecraft_optimizers.fit import Fit
+from ratecraft_optimizers.genetic import GeneticAlgorithm
+from ratecraft_optimizers.hopping import BasinHopping
+from ratecraft_optimizers.multistart import Multistart
+from ratecraft_optimizers.scatter import ScatterSearch
+from ratecraft_optimizers.swarm import ParticleSwarm
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return []
+    return [
+        Fit,
+        BasinHopping,
+        Multistart,
+        GeneticAlgorithm,
+        ParticleSwarm,
+        SimulatedAnnealing,
+        ScatterSearch,
+        CmaEs,
+        DifferentialEvolution,
+        ScipyLocal,
+    ]

@@ -1,0 +1,7 @@
+"""Searching: the optimizer interface, and the controller that serves every optimizer."""
+
+from ratecraft.search.controller import SEARCH_RTOL, Budget, End, Search
+from ratecraft.search.function import BatchFunction
+from ratecraft.search.optimizer import Optimizer
+
+__all__ = ["SEARCH_RTOL", "BatchFunction", "Budget", "End", "Optimizer", "Search"]

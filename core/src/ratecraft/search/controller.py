@@ -1,0 +1,208 @@
+"""The controller: it evaluates, counts, remembers and stops on behalf of any optimizer."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, FiniteFloat, PositiveInt
+
+from ratecraft.arrays import Floats
+from ratecraft.errors import RunError
+from ratecraft.objective import Expansion
+from ratecraft.record import Record
+from ratecraft.search.box import Box
+from ratecraft.search.function import Searchable
+
+SEARCH_RTOL = 1e-5
+_SLICE_SECONDS = 0.25  # a slow batch is cut up, so that limits and progress stay prompt
+_LEAST_SLICE = 16
+_FINALISTS = 8
+
+_Compute = Callable[[Floats, float | None], Sequence[Floats]]
+
+
+class Budget(Record):
+    time_limit: float | None = Field(default=None, gt=0)
+    """Seconds after which the search stops."""
+    max_evaluations: PositiveInt | None = None
+    """The most parameter sets to evaluate, with or without derivatives."""
+    target: FiniteFloat | None = None
+    """An objective that is good enough to stop at."""
+
+
+class End(NamedTuple):
+    """Where one start, chain or population finished, in the unit box."""
+
+    value: float
+    point: Floats
+    converged: bool = False
+    """Whether a local method found that it could go no lower."""
+
+
+class Improvement(NamedTuple):
+    evaluations: int
+    seconds: float
+    best: End
+
+
+class _Spent(BaseException):
+    """Unwinds an optimizer, also through a library that catches `Exception`."""
+
+
+class Search:
+    """One minimisation. Optimizers see the unit box, and points outside it are clipped."""
+
+    def __init__(
+        self,
+        problem: Searchable,
+        budget: Budget | None = None,
+        seed: int | np.random.Generator | None = None,
+        progress: Callable[[float | None, str], None] = lambda fraction, text: None,
+    ) -> None:
+        self.box = Box(problem.parameters)
+        self.size = len(problem.parameters)
+        self.budget = budget or Budget()
+        self.rng = np.random.default_rng(seed)
+        self.evaluations = self.failures = 0
+        self.best = End(math.inf, np.full(self.size, 0.5))
+        self.history: list[Improvement] = []
+        self.ends: list[End] = []
+        """An optimizer that makes several independent attempts adds the end of each."""
+        self.done = 0.0
+        """The fraction of its work that an optimizer has done, if it cares to say."""
+        self._problem, self._progress = problem, progress
+        self._start = self.box.unit(np.array([one.start for one in problem.parameters], float))
+        self._began = time.perf_counter()
+        self._share, self._reached, self._ordinary = 1.0, False, math.inf
+        self._slices: dict[_Compute, int] = defaultdict(lambda: _LEAST_SLICE)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._began
+
+    @property
+    def resolution(self) -> float:
+        """A difference too small to matter beside the best value and its lead on random points."""
+        return 1e-4 * min(abs(self.best.value), self._ordinary - self.best.value)
+
+    def sample(self, count: int) -> Floats:
+        """A Latin hypercube. The first point ever drawn has the parameters' `start` values."""
+        strata = self.rng.permuted(np.tile(np.arange(count), (self.size, 1)), axis=1).T
+        points = (strata + self.rng.random((count, self.size))) / count
+        points[0] = np.where(np.isnan(self._start), points[0], self._start)
+        self._start[:] = np.nan
+        return points
+
+    def evaluate(self, points: ArrayLike, rtol: float | None = SEARCH_RTOL) -> Floats:
+        """The objective at (size,) or (points, size); `inf` where it fails. None is tight."""
+        batch = np.atleast_2d(np.asarray(points, dtype=np.float64))
+        (values,) = self._batch(self._value, batch, rtol)
+        return values if np.ndim(points) > 1 else values[0]
+
+    def expand(self, points: Floats, rtol: float | None = SEARCH_RTOL) -> Expansion:
+        """Values, gradients and curvatures by the box's coordinates, for (points, size)."""
+        return Expansion(*self._batch(self._expansion, points, rtol))
+
+    def drive(self, strategy: Any) -> None:
+        """Runs an object that has `ask()`, `tell(points, values)` and `stop()`."""
+        while not strategy.stop():
+            points = strategy.ask()
+            strategy.tell(points, self.evaluate(points))
+
+    def run(self, minimize: Callable[["Search"], str | None], share: float = 1.0) -> str:
+        """Runs a method until that share of the budget is spent, and returns why it stopped."""
+        self._share, self.done = share, 0.0
+        try:
+            with np.errstate(all="ignore"):  # failed sets are inf, and arithmetic on them is moot
+                reason = minimize(self) or "finished"
+        except _Spent as spent:
+            reason = str(spent)
+        return "target" if self._reached else reason
+
+    def conclude(self) -> End:
+        """The best point, judged again at the tight tolerance, where rankings may change."""
+        leaders = sorted(self.ends, key=lambda end: end.value)[: _FINALISTS // 2]
+        finalists = [step.best for step in self.history[-_FINALISTS // 2 :]] + leaders
+        if finalists and not self._reached:
+            self.best = self._confirm(np.array([end.point for end in finalists]))
+        if math.isinf(self.best.value):
+            cause = self._problem.explain_failure(self.box.natural(self.best.point))
+            raise RunError(f"no parameter set has a value ({self.evaluations} tried): {cause}")
+        return self.best
+
+    def _value(self, sets: Floats, rtol: float | None) -> tuple[Floats]:
+        return (self._problem.objective(sets, rtol),)
+
+    def _expansion(self, sets: Floats, rtol: float | None) -> Expansion:
+        return self.box.rescale(self._problem.expand(sets, rtol), sets)
+
+    def _batch(self, compute: _Compute, points: Floats, rtol: float | None) -> list[Floats]:
+        """Slices follow the clock, so only whole batches may influence the search."""
+        allowed = np.clip(points[: self._allowance()], 0, 1)
+        parts: list[Sequence[Floats]] = []
+        done = 0
+        while not parts or (done < len(allowed) and not self._late):
+            began, part = self.seconds, allowed[done : done + self._slices[compute]]
+            parts.append(compute(self.box.natural(part), rtol))
+            done += len(part)
+            affordable = len(part) * _SLICE_SECONDS / (self.seconds - began + 1e-9)
+            self._slices[compute] = max(int(affordable) // _LEAST_SLICE, 1) * _LEAST_SLICE
+            self._report()
+        values, *derivatives = map(np.concatenate, zip(*parts, strict=True))
+        self._record(allowed, self._count(values))
+        if done < len(points):
+            self._allowance()
+        return [values, *derivatives]
+
+    @property
+    def _late(self) -> bool:
+        return self.seconds > self._share * (self.budget.time_limit or math.inf)
+
+    def _allowance(self) -> int:
+        """How many more sets may be evaluated. Stops the optimizer if none may."""
+        limit = int(self._share * (self.budget.max_evaluations or 2**62)) - _FINALISTS
+        if self._reached:
+            raise _Spent("target")
+        if self.evaluations >= max(limit, 1):
+            raise _Spent("max_evaluations")
+        if self._late and self.evaluations:
+            raise _Spent("time_limit")
+        return max(limit, 1) - self.evaluations
+
+    def _report(self) -> None:
+        fraction = max(
+            self.done,
+            self.seconds / (self.budget.time_limit or math.inf),
+            self.evaluations / (self.budget.max_evaluations or math.inf),
+        )
+        text = f"best {self.best.value:.6g} after {self.evaluations:,} evaluations"
+        self._progress(min(fraction, 1) or None, text)
+
+    def _count(self, values: Floats) -> Floats:
+        failed = ~np.isfinite(values)
+        values[failed] = np.inf
+        self.evaluations += len(values)
+        self.failures += int(failed.sum())
+        return values
+
+    def _record(self, points: Floats, values: Floats) -> None:
+        if not np.isfinite(values).any():
+            return
+        leader = End(float(values.min()), points[values.argmin()].copy())
+        if leader.value < self.best.value:
+            self.best = leader
+            self.history.append(Improvement(self.evaluations, self.seconds, leader))
+        if math.isinf(self._ordinary) and np.isfinite(values).sum() > 10:
+            self._ordinary = float(np.quantile(values[np.isfinite(values)], 0.1))
+        if self.budget.target is not None and leader.value <= self.budget.target:
+            confirmed = self._confirm(leader.point[None])
+            if confirmed.value <= self.budget.target:
+                self.best, self._reached = confirmed, True
+
+    def _confirm(self, points: Floats) -> End:
+        values = self._count(self._problem.objective(self.box.natural(points), None).copy())
+        return End(float(values.min()), points[values.argmin()])

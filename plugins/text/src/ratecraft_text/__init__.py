@@ -2,8 +2,9 @@
 
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
+from ratecraft_text.components import OdeSource, OdeWriter, ReactionSource, ReactionWriter
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return []
+    return [ReactionSource, OdeSource, ReactionWriter, OdeWriter]

@@ -1,0 +1,36 @@
+"""Events: `at 5: A = A + 10` and `when A > 2, delay = 1: B = 0`."""
+
+from typing import Any
+
+from ratecraft.errors import suggest
+from ratecraft.expression import TIME
+from ratecraft.expression.operations import COMPARISONS
+from ratecraft.model import Event
+from ratecraft_text.formulas import Formulas
+from ratecraft_text.statements import EventText
+
+OPTIONS = ("delay", "priority", "initial_value", "persistent", "values_from_trigger_time")
+
+_CONDITIONS = (*COMPARISONS, "and", "or", "xor", "not")
+
+
+def read_event(text: EventText, name: str, formulas: Formulas) -> Event:
+    moment = text.trigger.match(r"(?:t|time)\s*+==?(?P<time>[^&|]*)")
+    trigger = formulas.read(moment["time"] if moment else text.trigger)
+    fields: dict[str, Any] = {}
+    if moment or (str(text.keyword) == "at" and trigger.op not in _CONDITIONS):
+        trigger, fields["initial_value"] = TIME >= trigger, False
+    for option in text.options:
+        key, value = option.target.name, formulas.read(option.formula)
+        if key not in OPTIONS:
+            raise option.target.error(f"an event has no option '{key}'.{suggest(key, OPTIONS)}")
+        is_switch = Event.model_fields[key].annotation is bool
+        if is_switch and value.value not in (0, 1):
+            raise option.formula.error("expected true or false")
+        fields[key] = bool(value.value) if is_switch else value
+    assignments = {}
+    for _, target, formula, _ in text.assignments:
+        if target.name in assignments:
+            raise target.error(f"the event sets '{target.name}' twice")
+        assignments[target.name] = formulas.read(formula)
+    return Event(name=name, trigger=trigger, assignments=assignments, **fields)

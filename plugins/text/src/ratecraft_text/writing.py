@@ -1,0 +1,111 @@
+"""Models as text that reads back to the same behaviour."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from ratecraft.equations import rate_equations
+from ratecraft.errors import UnsupportedError
+from ratecraft.expression import ONE, Expr, amount, concentration, postorder, symbol
+from ratecraft.model import Event, Model, Participant, Species
+from ratecraft.record import Document
+from ratecraft_text.events import OPTIONS
+from ratecraft_text.span import Span
+from ratecraft_text.statements import IDENTIFIER
+
+
+def to_text(model: Document, dynamics: Callable[[Model], Iterable[str]]) -> str:
+    if not isinstance(model, Model):
+        raise UnsupportedError(f"text holds kinetic models, and this is a {model.kind} one")
+    for rule in model.rules:
+        if rule.kind == "algebraic":
+            raise UnsupportedError(f"text cannot hold the algebraic rule for '{rule.target}'")
+    for name in (*model.names, *(event.name for event in model.events)):
+        if Span(text := _name(name), 0, len(text)).match(IDENTIFIER) is None or "->" in name:
+            raise UnsupportedError(f"text cannot hold the name '{name}'")
+    definitions = {rule.target: rule.formula for rule in model.rules if rule.kind == "assignment"}
+    definitions |= {signal.name: signal.formula() for signal in model.inputs}
+    sections = [
+        _declarations(model, definitions),
+        (f"{_name(name)} := {formula}" for name, formula in definitions.items()),
+        dynamics(model),
+        map(_event, model.events),
+    ]
+    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+
+
+def reaction_lines(model: Model) -> Iterator[str]:
+    species = {one.name: one for one in model.species}
+
+    def term(participant: Participant) -> str:
+        count = species[participant.species].conversion_factor * participant.stoichiometry
+        is_plain = str(count).replace(".", "").isdigit()
+        coefficient = "" if count is ONE else f"{count} " if is_plain else f"({count}) "
+        return coefficient + _name(participant.species)
+
+    for reaction in model.reactions:
+        taking_part = reaction.reactants + reaction.products
+        if not taking_part:
+            yield f"{_name(reaction.name)} := {reaction.rate}"
+            continue
+        left, right = (
+            " + ".join(map(term, side)) or "0" for side in (reaction.reactants, reaction.products)
+        )
+        arrow = "<->" if reaction.reversible else "->"
+        mark = "flux" if any(species[one.species].compartment for one in taking_part) else "law"
+        yield f"{_name(reaction.name)}: {left} {arrow} {right} : {mark}({reaction.rate})"
+    for rule in model.rules:
+        if rule.kind == "rate":
+            yield _equation(symbol(rule.target), rule.formula)
+
+
+def equation_lines(model: Model) -> Iterator[str]:
+    used = {node.name for node in postorder(formula for _, formula in model.formulas())}
+    for reaction in model.reactions:
+        if reaction.name in used:
+            yield f"{_name(reaction.name)} := {reaction.rate}"
+    for quantity, change in rate_equations(model).items():
+        yield _equation(quantity, change)
+
+
+def _name(name: str) -> str:
+    return str(symbol(name))
+
+
+def _equation(quantity: Expr, change: Expr) -> str:
+    return f"d{'' if quantity.name else ' '}{quantity}/dt = {change}"
+
+
+def _declarations(model: Model, definitions: dict[str, Expr]) -> Iterator[str]:
+    starts = model.starts
+
+    def item(name: str, target: Expr | None = None) -> str:
+        start, target = starts[name], target or symbol(name)
+        if start is None or name in definitions:
+            return _name(name)
+        return f"{target}{'(0)' if start.value is None else ''} = {start}"
+
+    for compartment in model.compartments:
+        yield f"compartment {item(compartment.name)}"
+    for species in model.species:
+        keyword = "amount" if species.as_amount else "species"
+        place = f" in {_name(species.compartment)}" if species.compartment else ""
+        yield f"{keyword} {item(species.name, _start_of(species))}{place}"
+    if boundary := [_name(species.name) for species in model.species if species.boundary]:
+        yield f"boundary {', '.join(boundary)}"
+    for parameter in model.parameters:
+        yield f"parameter {item(parameter.name)}"
+
+
+def _start_of(species: Species) -> Expr:
+    if species.initial_as in (None, "amount" if species.as_amount else "concentration"):
+        return symbol(species.name)
+    return (amount if species.initial_as == "amount" else concentration)(species.name)
+
+
+def _event(event: Event) -> str:
+    head = [str(event.trigger)] + [
+        f"{key} = {str(value).lower() if isinstance(value, bool) else value}"
+        for key in OPTIONS
+        if (value := getattr(event, key)) != Event.model_fields[key].default
+    ]
+    body = ", ".join(f"{_name(name)} = {formula}" for name, formula in event.assignments.items())
+    return f"{_name(event.name)}: when {', '.join(head)}: {body}"

@@ -11,23 +11,36 @@ if TYPE_CHECKING:
     from ratecraft.errors import SimulationError as SimulationError
     from ratecraft.errors import UnsupportedError as UnsupportedError
     from ratecraft.inputs import Input as Input
+    from ratecraft.loading import load_data as load_data
     from ratecraft.loading import load_model as load_model
     from ratecraft.model import Model as Model
     from ratecraft.objective import Objective as Objective
+    from ratecraft.problem import Problem as Problem
+    from ratecraft.runner import RunResult as RunResult
+    from ratecraft.runner import load_problem as load_problem
+    from ratecraft.runner import run as run
+    from ratecraft.search import Budget as Budget
+    from ratecraft.search import Optimizer as Optimizer
+    from ratecraft.search import Search as Search
     from ratecraft.simulating import simulate as simulate
     from ratecraft.simulating import steady_state as steady_state
     from ratecraft.simulator import Simulator as Simulator
+    from ratecraft.step import Step as Step
 
 # Names load on first use, which keeps `ratecraft --help` quick.
 _MODULES = {
     "dataset": ("Dataset",),
     "errors": ("InputError", "RatecraftError", "RunError", "SimulationError", "UnsupportedError"),
     "inputs": ("Input",),
-    "loading": ("load_model",),
+    "loading": ("load_data", "load_model"),
     "model": ("Model",),
     "objective": ("Objective",),
+    "problem": ("Problem",),
+    "runner": ("RunResult", "load_problem", "run"),
+    "search": ("Budget", "Optimizer", "Search"),
     "simulating": ("simulate", "steady_state"),
     "simulator": ("Simulator",),
+    "step": ("Step",),
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = list(_HOMES)

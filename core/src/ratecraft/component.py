@@ -2,10 +2,10 @@
 
 from typing import ClassVar
 
-from ratecraft.record import Record
+from ratecraft.record import Options
 
 
-class Component(Record):
+class Component(Options):
     """A named, replaceable part. Its fields are its options, and its docstrings their help."""
 
     kind: ClassVar[str]

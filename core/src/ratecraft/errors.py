@@ -44,10 +44,10 @@ class SimulationError(RunError):
     """The model could not be solved."""
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
+def suggest(name: str, known: Iterable[str], likeness: float = 0.5) -> str:
     """A sentence, with a leading space, that offers the nearest known names. Empty if none is."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=0.5)
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=3, cutoff=likeness)
     if not nearest:
         return ""
     return f" Did you mean {' or '.join(repr(by_folded[match]) for match in nearest)}?"

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from ratecraft.component import Component
 from ratecraft.record import Document
+from ratecraft.result import Figure
 from ratecraft.study import Study
 
 
@@ -28,6 +29,11 @@ class ModelSource(Source):
     def parse(self, text: str, path: Path | None = None) -> Document:
         """A `Model`, or a model of another kind. `path` locates the files that it refers to."""
 
+    @classmethod
+    def adopt(cls, live: object) -> Document | None:
+        """The model in another library's object, or None if the object is not this source's."""
+        return None
+
 
 class DataSource(Source):
     kind: ClassVar[str] = "data-source"
@@ -48,7 +54,7 @@ class ProblemSource(Source):
 
 
 class Writer(Component):
-    """Writers return text and the core stores it. What a form cannot hold is `UnsupportedError`."""
+    """Writers return content for the core to store. What they cannot write is `UnsupportedError`."""
 
     suffixes: ClassVar[tuple[str, ...]]
 
@@ -66,3 +72,11 @@ class ProblemWriter(Writer):
     @abstractmethod
     def write(self, study: Study, name: str) -> dict[str, str]:
         """The text of each file, by its name. `name` is the main file's."""
+
+
+class FigureWriter(Writer):
+    kind: ClassVar[str] = "figure-writer"
+
+    @abstractmethod
+    def write(self, figure: Figure, stem: str) -> dict[str, bytes]:
+        """The content of each file, by a name that begins with `stem`."""

@@ -9,13 +9,15 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from ratecraft import registry
+from ratecraft.dataset import Dataset
 from ratecraft.errors import InputError
 from ratecraft.files import read_text
-from ratecraft.formats import ModelSource, Source
+from ratecraft.formats import DataSource, ModelSource, Source
 from ratecraft.model import Model
-from ratecraft.record import first_cause
+from ratecraft.record import Document, first_cause
 
 S = TypeVar("S", bound=Source)
+D = TypeVar("D", bound=Document)
 
 
 @contextmanager
@@ -39,15 +41,39 @@ def source_for(interface: type[S], path: Path, format: str | None = None, **opti
         suffixes = ", ".join(
             sorted({suffix for one in sources.values() for suffix in one.suffixes})
         )
-        raise InputError(f"no installed {interface.kind} recognises it (known: {suffixes})", path)
+        cause = f"no installed {interface.kind} recognises it (known: {suffixes})."
+        raise InputError(" ".join([cause, *registry.failures()]), path)
     return registry.create(interface, format, options)
 
 
-def load_model(path: str | PathLike[str], format: str | None = None, **options: Any) -> Model:
-    """Reads a kinetic model. `format` names its source, and `options` are that source's."""
+def load_model(path: object, format: str | None = None, **options: Any) -> Model:
+    """Reads a kinetic model from a file, or adopts the one in another library's object.
+
+    `format` names the file's source, and `options` are that source's.
+    """
+    if not isinstance(path, str | PathLike):
+        sources = registry.components(ModelSource).values()
+        adopted = path if isinstance(path, Model) else None
+        for one in sources:
+            adopted = adopted or one.adopt(path)
+        if adopted is None:
+            raise InputError(f"no installed model-source takes a {type(path).__name__}")
+        return _of_kind(Model, adopted)
     file = Path(path)
     with reading(file):
-        model = source_for(ModelSource, file, format, **options).parse(read_text(file), file)
-        if not isinstance(model, Model):
-            raise InputError(f"this is a {model.kind} model, not a kinetic one")
-        return model
+        source = source_for(ModelSource, file, format, **options)
+        return _of_kind(Model, source.parse(read_text(file), file))
+
+
+def load_data(path: str | PathLike[str], format: str | None = None, **options: Any) -> Dataset:
+    """Reads measurements. `format` names their source, and `options` are that source's."""
+    file = Path(path)
+    with reading(file):
+        return _of_kind(Dataset, source_for(DataSource, file, format, **options).read(file))
+
+
+def _of_kind(wanted: type[D], document: Document) -> D:
+    if not isinstance(document, wanted):
+        kind = wanted.model_fields["kind"].default
+        raise InputError(f"its kind is '{document.kind}', but '{kind}' is needed")
+    return document

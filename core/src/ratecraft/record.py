@@ -3,7 +3,10 @@
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from ratecraft.errors import suggest
 
 
 class Record(BaseModel):
@@ -42,9 +45,30 @@ class Document(Record):
     name: str = ""
 
 
+class Options(Record):
+    """A record that people type, so an unknown key is answered with the nearest ones."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if isinstance(given, dict) and cls.model_config["extra"] == "forbid":
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known and key not in cls.model_fields:
+                    hint = suggest(str(key), known) or f" Known: {', '.join(known) or 'none'}."
+                    context = {"key": key, "hint": hint}
+                    raise PydanticCustomError("unknown_key", "unknown key.{hint}", context)
+        return given
+
+
+def first_fault(error: ValidationError) -> tuple[tuple[str, ...], str]:
+    """The keys that lead to the first fault, and its cause."""
+    detail = error.errors()[0]
+    unknown = [detail["ctx"]["key"]] if detail["type"] == "unknown_key" else []
+    return tuple(map(str, [*detail["loc"], *unknown])), detail["msg"].removeprefix("Value error, ")
+
+
 def first_cause(error: ValidationError) -> str:
     """One plain sentence for a record that did not validate."""
-    detail = error.errors()[0]
-    cause = detail["msg"].removeprefix("Value error, ")
-    field = ".".join(str(part) for part in detail["loc"])
-    return f"{field}: {cause}" if field else cause
+    keys, cause = first_fault(error)
+    return f"{'.'.join(keys)}: {cause}" if keys else cause

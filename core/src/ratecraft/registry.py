@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping
+from importlib.metadata import entry_points
 from typing import Any, TypeVar, cast
 
 import pluggy
@@ -16,29 +17,65 @@ C = TypeVar("C", bound=Component)
 
 
 @functools.cache
-def plugin_manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("ratecraft")
+def _discover() -> tuple[pluggy.PluginManager, list[str]]:
+    manager, failed = pluggy.PluginManager("ratecraft"), []
     manager.add_hookspecs(hooks)
-    manager.load_setuptools_entrypoints("ratecraft")
-    return manager
+    for entry in sorted(entry_points(group="ratecraft"), key=lambda entry: entry.name):
+        try:
+            manager.register(entry.load(), entry.name)
+            manager.hook.ratecraft_components()
+        except Exception as error:  # a plugin can fail in any way, and the rest must go on
+            manager.unregister(name=entry.name)
+            failed.append(f"Plugin '{entry.name}' failed to load: {type(error).__name__}: {error}")
+    return manager, failed
+
+
+def plugin_manager() -> pluggy.PluginManager:
+    return _discover()[0]
+
+
+def failures() -> list[str]:
+    """A sentence for each installed plugin that could not be loaded."""
+    return _discover()[1]
+
+
+def supplied() -> dict[str, list[type[Component]]]:
+    """The components of each plugin."""
+    suppliers = plugin_manager().hook.ratecraft_components.get_hookimpls()
+    return {one.plugin_name: list(cast(Any, one.function())) for one in suppliers}
+
+
+@functools.lru_cache(maxsize=64)
+def _claims(interface: type, suppliers: object) -> dict[str, dict[str, type[Component]]]:
+    """By name and then by plugin. `suppliers` is in the key so that a later plugin is seen."""
+    claims: dict[str, dict[str, type[Component]]] = {}
+    for plugin, classes in supplied().items():
+        for component in classes:
+            if issubclass(component, interface):
+                claims.setdefault(component.name, {})[plugin] = component
+    return claims
+
+
+def _current_claims(interface: type[C]) -> dict[str, dict[str, type[C]]]:
+    suppliers = tuple(plugin_manager().hook.ratecraft_components.get_hookimpls())
+    return cast(Any, _claims(interface, suppliers))  # type: ignore[no-any-return]
 
 
 def components(interface: type[C]) -> dict[str, type[C]]:
     """The installed components that implement an interface, by name."""
-    return {
-        component.name: cast(type[C], component)
-        for supplied in plugin_manager().hook.ratecraft_components()
-        for component in supplied
-        if issubclass(component, interface)
-    }
+    return {name: one for name, by in _current_claims(interface).items() for one in by.values()}
 
 
 def create(interface: type[C], name: str, options: Mapping[str, Any] | None = None) -> C:
     """The named component, with validated options."""
-    known = components(interface)
+    known, kind = _current_claims(interface), interface.kind
     if name not in known:
-        raise InputError(f"there is no {interface.kind} '{name}'.{suggest(name, known)}")
+        hint = suggest(name, known) or f" Installed: {', '.join(known) or 'none'}."
+        raise InputError(" ".join([f"there is no {kind} '{name}'.{hint}", *failures()]))
+    component, *rivals = known[name].values()
+    if rivals:
+        raise InputError(f"plugins {' and '.join(known[name])} each supply the {kind} '{name}'")
     try:
-        return known[name].model_validate(options or {})
+        return component.model_validate(options or {})
     except ValidationError as error:
-        raise InputError(f"{interface.kind} '{name}': {first_cause(error)}") from None
+        raise InputError(f"{kind} '{name}': {first_cause(error)}") from error

@@ -1,6 +1,6 @@
 """What a step found, as data, so that any front end can show it."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import JsonValue
 
@@ -46,3 +46,12 @@ class StepResult(Record):
     figures: dict[str, Figure] = {}
     files: dict[str, str] = {}
     """Further text files for the step's folder, by name."""
+
+    def merged(self, addition: Self) -> Self:
+        """With what a plugin adds. Where both have a key, this result's entry stays."""
+        changes = {
+            part: own | {key: one for key, one in getattr(addition, part).items() if key not in own}
+            for part, own in self
+            if part != "findings"
+        }
+        return self.model_copy(update=changes | {"findings": self.findings + addition.findings})

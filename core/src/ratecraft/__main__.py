@@ -1,0 +1,3 @@
+from ratecraft.cli import main
+
+main()

@@ -1,0 +1,5 @@
+"""Puts a model, a table and a configuration together as a problem."""
+
+from ratecraft.assembly.parts import Assembly
+
+__all__ = ["Assembly"]

@@ -1,0 +1,108 @@
+"""What each column of a table is in the model."""
+
+from collections.abc import Container
+from typing import NamedTuple
+
+import numpy as np
+
+from ratecraft.arrays import Floats
+from ratecraft.assembly.formulas import Reader
+from ratecraft.dataset import Dataset, Measurements, Observable
+from ratecraft.errors import InputError, suggest
+from ratecraft.expression import Expr, substitute, symbol
+from ratecraft.plan import target_name
+
+
+class Course(NamedTuple):
+    """One column under one condition: its distinct times in order, and the mean at each."""
+
+    times: Floats
+    values: Floats
+    varies: bool
+
+
+def courses(dataset: Dataset, column: int) -> dict[int, Course]:
+    """By experiment, for those that have values."""
+    rows = dataset.measurements
+    own = np.flatnonzero(rows.observable == column)
+    own = own[np.argsort(rows.experiment[own], kind="stable")]
+    experiments, firsts = np.unique(rows.experiment[own], return_index=True)
+    found = {}
+    for experiment, part in zip(experiments.tolist(), np.split(own, firsts[1:]), strict=False):
+        times, index, count = np.unique(rows.time[part], return_inverse=True, return_counts=True)
+        values = rows.value[part]
+        varies = bool(np.ptp(values))
+        means = np.bincount(index, values) / count if varies else values[: len(times)]
+        found[experiment] = Course(times, means, varies)
+    return found
+
+
+def without(dataset: Dataset, dropped: Container[str]) -> Dataset:
+    """The dataset less the named columns."""
+    kept = np.array([one.name not in dropped for one in dataset.observables], dtype=bool)
+    rows = kept[dataset.measurements.observable]
+    if not rows.any():
+        raise InputError("no column of the data measures anything in the model")
+    columns = {name: column[rows] for name, column in dataset.measurements}
+    columns["observable"] = (np.cumsum(kept) - 1)[columns["observable"]]
+    observables = [one for one in dataset.observables if one.name not in dropped]
+    return dataset.replace(observables=observables, measurements=Measurements(**columns))
+
+
+def match(name: str, known: Container[str], candidates: list[str]) -> str | None:
+    """The name itself, or the only one that differs from it just in letter case."""
+    if name in known:
+        return name
+    alike = {one for one in candidates if one.casefold() == name.casefold()}
+    return alike.pop() if len(alike) == 1 else None
+
+
+def map_columns(dataset: Dataset, reader: Reader, signals: Container[str]) -> Dataset:
+    """Gives each column, but those of `signals`, its formula and noise."""
+    configured = reader.configuration.observables
+    headers = [one.name for one in dataset.observables]
+    settings = {}
+    for name in configured:
+        with reader.configuration.at("observables", name):
+            header = match(name, headers, [one for one in headers if one not in configured])
+            if header is None:
+                raise InputError(f"the data have no column '{name}'.{suggest(name, headers)}")
+            settings[header] = name
+
+    observables, notes = [], []
+    for column in dataset.observables:
+        key = settings.get(column.name)
+        if column.name not in signals and (key is None or configured[key].formula is None):
+            formula = _own_formula(column, reader, headers)
+            if formula is not column.formula:
+                notes.append(f"Column '{column.name}' is read as {formula}.")
+            column = column.replace(formula=formula)
+        observables.append(_configured(column, key, reader) if key else column)
+    return dataset.replace(observables=observables, notes=(*dataset.notes, *notes))
+
+
+def _own_formula(column: Observable, reader: Reader, headers: list[str]) -> Expr:
+    formula = column.formula
+    if formula.op not in ("amount", "concentration") and formula.name != column.name:
+        return formula
+    name = target_name(formula)
+    known = reader.names if formula.name else reader.species
+    found = match(name, known, [one for one in known if one not in headers])
+    if found is None:
+        data = reader.configuration.data
+        raise InputError(
+            f"column '{column.name}' matches nothing in the model.{suggest(name, known)} "
+            "Rename it, define it under `observables` or `inputs`, or list it in the data's "
+            "`ignore`.",
+            getattr(data, "path", None),
+        )
+    return substitute(formula, {symbol(name): symbol(found)})
+
+
+def _configured(column: Observable, key: str, reader: Reader) -> Observable:
+    given = reader.configuration.observables[key]
+    changes = given.model_dump(exclude_defaults=True)
+    for part in changes.keys() & {"formula", "noise"}:
+        with reader.configuration.at("observables", key, part):
+            changes[part] = reader.formula(changes[part])
+    return column.replace(**changes)

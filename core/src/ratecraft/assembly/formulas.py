@@ -1,0 +1,79 @@
+"""A configuration's formulas and inputs, read with the model's names."""
+
+from collections.abc import Mapping
+
+from ratecraft.configuration import Configuration
+from ratecraft.errors import InputError, suggest
+from ratecraft.expression import Expr, parse, postorder, symbol
+from ratecraft.inputs import Input
+from ratecraft.model import Model
+from ratecraft.plan import target_name
+from ratecraft.settings import InputSettings
+
+
+class Reader:
+    def __init__(self, configuration: Configuration, model: Model) -> None:
+        self.configuration = configuration
+        self.names = set(model.names)
+        self.species = {species.name for species in model.species}
+        self.driven = {signal.name for signal in model.inputs}
+        self.settable = model.starts.keys() - model.definitions.keys() - self.driven
+        parts = (part for one in model.reactions for part in one.reactants + one.products)
+        self.moved = {part.species for part in parts} - {
+            s.name for s in model.species if s.boundary
+        }
+        self.moved |= {rule.target for rule in model.rules}
+
+    def formula(self, text: str) -> Expr:
+        formula = symbol(text) if text in self.names else parse(text, self.names)
+        for node in postorder([formula]):
+            if node.op in ("amount", "concentration") and target_name(node) not in self.species:
+                hint = suggest(target_name(node), self.species)
+                raise InputError(f"'{target_name(node)}' in '{node}' is not a species.{hint}")
+            if node.name and node.name not in self.names:
+                self._refuse_misspelling(node.name)
+        return formula
+
+    def _refuse_misspelling(self, new: str) -> None:
+        """A new name is a new parameter, so a slip in a model's name must not pass for one."""
+        alike = (name for name in self.names if abs(len(name) - len(new)) < 2)
+        is_listed = new in self.configuration.parameters or new in self.configuration.observables
+        if not is_listed and (hint := suggest(new, alike, 0.8)):
+            advice = "If it is a new parameter, list it under `parameters`."
+            raise InputError(f"the model has no '{new}'.{hint} {advice}")
+
+    def require_settable(self, name: str) -> None:
+        if name not in self.names:
+            raise InputError(f"the model has no '{name}'.{suggest(name, self.settable)}")
+        if name not in self.settable:
+            raise InputError(f"'{name}' cannot be set: a formula or an input gives its value")
+
+    def require_drivable(self, name: str) -> None:
+        if name in self.moved:
+            raise InputError(f"'{name}' cannot be an input: the model's own equations change it")
+        if name not in self.driven:
+            self.require_settable(name)
+
+    def values(self, given: Mapping[str, str], *keys: str) -> dict[Expr, Expr]:
+        """Values by `A`, `[A]` or `amount(A)`."""
+        values: dict[Expr, Expr] = {}
+        seen = set()
+        for key, text in given.items():
+            with self.configuration.at(*keys, key):
+                target = symbol(key) if key in self.names else parse(key, self.names)
+                if target.op not in ("symbol", "amount", "concentration"):
+                    raise InputError("expected a name, [A] or amount(A)")
+                self.require_settable(name := target_name(target))
+                if name in seen:
+                    raise InputError(f"'{name}' is given twice")
+                seen.add(name)
+                values[self.formula(key)] = self.formula(text)
+        return values
+
+    def signal(self, name: str, given: InputSettings) -> Input:
+        """A step, or pulses."""
+        if step := given.step:
+            return Input.step(name, step.at, self.formula(step.value), self.formula(step.before))
+        assert given.pulse
+        levels = {key: self.formula(getattr(given.pulse, key)) for key in ("value", "baseline")}
+        return Input.pulse(name, **dict(given.pulse) | levels)

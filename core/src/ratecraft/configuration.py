@@ -1,0 +1,180 @@
+"""A run's configuration: its keys, and how a file or a dict becomes one."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PositiveInt,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+
+from ratecraft import registry
+from ratecraft.dataset import Dataset
+from ratecraft.errors import InputError, suggest
+from ratecraft.formats import ProblemSource
+from ratecraft.loading import load_model
+from ratecraft.model import Model
+from ratecraft.record import Document, Options, Record, first_fault
+from ratecraft.settings import (
+    Choice,
+    ConditionSettings,
+    File,
+    Formula,
+    InputSettings,
+    ObservableSettings,
+    ParameterSettings,
+    Tolerances,
+)
+from ratecraft.simulating import DEFAULT_SIMULATOR
+from ratecraft.yaml_text import Keys, read_yaml
+
+Source = str | PathLike[str] | Mapping[str, Any]
+
+
+def _file_or(document: type[Document] | None) -> PlainValidator:
+    """A path, a path with options, or the document itself as an object or as its fields."""
+
+    def validate(given: Any) -> Record:
+        if isinstance(given, str | PathLike):
+            return File(path=Path(given))
+        if document and (isinstance(given, document) or (type(given) is dict and "kind" in given)):
+            return document.model_validate(given)
+        is_live = document is Model and not isinstance(given, dict | list | int | float | File)
+        return load_model(given) if is_live else File.model_validate(given)
+
+    return PlainValidator(validate, json_schema_input_type=str | File)
+
+
+_as_it_is = PlainSerializer(lambda record: record.model_dump(mode="json"))
+
+
+class Configuration(Options):
+    model: Annotated[File | Model, _file_or(Model), _as_it_is] | None = None
+    data: Annotated[File | Dataset, _file_or(Dataset), _as_it_is] | None = None
+    problem: Annotated[File, _file_or(None), _as_it_is] | None = None
+    """A model, data and parameters together, such as a PEtab problem."""
+    initial: dict[str, Formula] = {}
+    """Starts by `A`, `[A]` or `amount(A)`."""
+    parameters: dict[str, ParameterSettings] = {}
+    observables: dict[str, ObservableSettings] = {}
+    """By the name of a column of the data."""
+    conditions: dict[str, ConditionSettings] = {}
+    """By the name in the data's column `condition`."""
+    preequilibration: dict[str, Formula] | None = None
+    """For every condition that has none of its own."""
+    inputs: dict[str, InputSettings] = {}
+    start: FiniteFloat = 0.0
+    """The time at which every condition starts."""
+    objective: Choice = Field("gaussian", validate_default=True)  # type: ignore[assignment]
+    simulator: Choice = Field(DEFAULT_SIMULATOR, validate_default=True)  # type: ignore[assignment]
+    tolerances: Tolerances = Field(default_factory=Tolerances)
+    seed: NonNegativeInt = 0
+    workers: PositiveInt | None = None
+    """Threads; by default one for each core."""
+    steps: tuple[Choice, ...] = Field(("fit",), validate_default=True)  # type: ignore[assignment]
+
+    _file: Path | None = PrivateAttr(None)
+    _lines: dict[Keys, int] = PrivateAttr({})
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        own = ("model", "data", "initial", "observables", "conditions", "inputs", "start")
+        clashes = [key for key in own if getattr(self, key)]
+        clashes += [] if self.preequilibration is None else ["preequilibration"]
+        if self.problem and clashes:
+            raise ValueError(f"`{clashes[0]}` cannot stand beside `problem`, which has its own")
+        if not self.steps:
+            raise ValueError("`steps` is empty")
+        return self
+
+    @property
+    def name(self) -> str:
+        """What to call the study."""
+        files = [one.path for one in (self.problem, self.model, self.data) if isinstance(one, File)]
+        return files[0].stem if files else "run"
+
+    @contextmanager
+    def at(self, *keys: str, within: Keys = ()) -> Iterator[None]:
+        """Gives a fault in the block the file and line of these keys, unless it has a file."""
+        try:
+            yield
+        except ValidationError as error:
+            inner, cause = first_fault(error)
+            raise self._fault((*keys, *inner), cause) from None
+        except InputError as error:
+            if error.file:
+                raise
+            origin = error.__cause__
+            inner = first_fault(origin)[0] if isinstance(origin, ValidationError) else ()
+            raise self._fault(keys, error.cause, (*within, *inner), type(error)) from None
+
+    def _fault(
+        self, keys: Keys, cause: str, inner: Keys = (), kind: type[InputError] = InputError
+    ) -> InputError:
+        found: Keys = ()
+        for key in (*keys, *inner):  # a shorthand leaves some keys out of the file
+            found = (*found, key) if (*found, key) in self._lines else found
+        line = self._lines[found] if found else None
+        return kind(f"{'.'.join(keys)}: {cause}" if keys else cause, self._file, line)
+
+
+def load_configuration(source: Source, overrides: Mapping[str, Any] | None = None) -> Configuration:
+    """From a dict, a YAML file or a problem's own file. `overrides` has keys such as `a.b.c`."""
+    origin, folder = Configuration.model_construct(), Path()
+    if isinstance(source, Mapping):
+        data = dict(source)
+    elif (file := Path(source)).is_file() and any(
+        one.recognises(file) for one in registry.components(ProblemSource).values()
+    ):
+        data = {"problem": file}
+    else:
+        data, origin._lines = read_yaml(file)
+        origin._file, folder = file, file.parent
+        if not isinstance(data, dict):
+            raise InputError("expected a configuration: keys such as `model:` and `data:`", file)
+    data = {"steps": ["fit"]} | {key: value for key, value in data.items() if value is not None}
+    for key, value in (overrides or {}).items():
+        keys = tuple(key.split("."))
+        origin._lines = {at: line for at, line in origin._lines.items() if at[: len(keys)] != keys}
+        with origin.at(*keys):
+            data = _overridden(data, keys, value)
+    with origin.at():
+        configuration = Configuration.model_validate(data)
+    located = {
+        key: one.model_copy(update={"path": folder / one.path})
+        for key, one in configuration
+        if isinstance(one, File)
+    }
+    configuration = configuration.model_copy(update=located)
+    configuration._file, configuration._lines = origin._file, origin._lines
+    return configuration
+
+
+def _overridden(data: Any, keys: Keys, value: Any) -> Any:
+    """A copy with one value set. An entry of a list is found by its index, or a step by name."""
+    if not keys:
+        return value
+    key, rest = keys[0], keys[1:]
+    if isinstance(data, list | tuple):
+        if key.isdecimal() and int(key) < len(data):
+            return [_overridden(v, rest, value) if i == int(key) else v for i, v in enumerate(data)]
+        names = [str(next(iter(one), "") if isinstance(one, dict) else one) for one in data]
+        if key not in names:
+            raise InputError(f"the list has no '{key}'.{suggest(key, names)}")
+        pairs = zip(names, data, strict=True)
+        return [_overridden(one, keys, value) if name == key else one for name, one in pairs]
+    if data is None or data == key:  # the name of a component, with no options yet
+        data = {}
+    if not isinstance(data, dict):
+        raise InputError(f"'{data}' has no keys to set: give the whole value, as {{key: value}}")
+    return data | {key: _overridden(data.get(key), rest, value)}

@@ -1,0 +1,66 @@
+"""What assembling a study needs to know of a model, and to change in it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+
+from ratecraft.errors import InputError
+from ratecraft.expression import Expr, evaluate, postorder, symbol, symbols
+from ratecraft.inputs import Input
+from ratecraft.model import Model, Parameter
+from ratecraft.plan import target_name
+
+
+def applied(model: Model, starts: Mapping[Expr, Expr], inputs: Sequence[Input] = ()) -> Model:
+    """A copy with these starts and inputs. New names in them become parameters with no value."""
+    if not starts and not inputs:
+        return model
+    used = symbols(*starts, *starts.values(), *(value for one in inputs for value in one.values))
+    known = set(model.names)
+    forms = {target_name(target): target.op for target in starts if not target.name}
+    model = model.replace(
+        parameters=[*model.parameters, *(Parameter(name=one) for one in used if one not in known)],
+        inputs=list({signal.name: signal for signal in (*model.inputs, *inputs)}.values()),
+    ).with_values({target_name(target): value for target, value in starts.items()})
+    species = [
+        one.replace(initial_as=forms[one.name]) if one.name in forms else one
+        for one in model.species
+    ]
+    return model.replace(species=species) if forms else model
+
+
+def constants(model: Model) -> dict[str, Expr | None]:
+    """The parameters and compartments that nothing in the model changes, with their values."""
+    changing = {
+        *(part.name for part in (*model.species, *model.inputs)),
+        *(rule.target for rule in model.rules),
+        *(target for event in model.events for target in event.assignments),
+    }
+    return {name: value for name, value in model.starts.items() if name not in changing}
+
+
+def in_order(formulas: Mapping[str, Expr | None]) -> list[tuple[str, Expr]]:
+    """The given formulas by name, each after those that it uses."""
+    given = {name: formula for name, formula in formulas.items() if formula is not None}
+    sorter = TopologicalSorter({name: symbols(formula) for name, formula in given.items()})
+    try:
+        return [(name, given[name]) for name in sorter.static_order() if name in given]
+    except CycleError as error:
+        circle = " uses ".join(reversed(error.args[1]))
+        raise InputError(f"values are defined in a circle: {circle}") from None
+
+
+def start_values(model: Model) -> dict[str, float]:
+    """The starts that can be computed without a simulator, as what the names stand for."""
+    formulas = model.starts
+    for one in model.species:
+        if one.initial and one.compartment and one.initial_as:
+            power = one.as_amount - (one.initial_as == "amount")
+            formulas[one.name] = one.initial * symbol(one.compartment) ** power
+    known: dict[Expr, float] = {}
+    for name, formula in in_order(formulas):
+        with suppress(InputError):
+            needed = {node: known[node] for node in postorder([formula]) if node in known}
+            known[symbol(name)] = float(evaluate(formula, needed))
+    return {node.name: value for node, value in known.items() if math.isfinite(value)}

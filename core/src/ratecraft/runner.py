@@ -1,0 +1,168 @@
+"""Runs a configuration's steps in order."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ratecraft import registry
+from ratecraft.assembly import Assembly
+from ratecraft.configuration import Source, load_configuration
+from ratecraft.errors import InputError
+from ratecraft.model import Model
+from ratecraft.problem import Problem
+from ratecraft.result import StepResult
+from ratecraft.run_folder import FORMAT, RunFolder, strict, versions
+from ratecraft.settings import File
+from ratecraft.step import Context, Step
+
+Progress = Callable[[str, float | None, str], None]
+"""Told a step's name, the share of it that is done, and a few words."""
+
+
+@dataclass
+class _Context(Context):
+    assembly: Assembly
+    label: str
+    finished: dict[str, StepResult]
+    report: Progress | None = None
+
+    @property
+    def model(self) -> Model:
+        return self.assembly.model
+
+    @property
+    def problem(self) -> Problem:
+        return self.assembly.problem
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Keyed by name, so that adding a step changes no other step's numbers."""
+        seed = self.assembly.configuration.seed
+        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[*self.label.encode()]))
+
+    @property
+    def results(self) -> dict[str, StepResult]:
+        return self.finished
+
+    def progress(self, fraction: float | None, text: str) -> None:
+        if self.report:
+            self.report(self.label, fraction, text)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    summary: dict[str, Any]
+    """What `summary.json` holds."""
+    folder: Path
+    steps: dict[str, StepResult] = field(repr=False)
+    _context: Context = field(repr=False)
+
+    @property
+    def problem(self) -> Problem:
+        return self._context.problem
+
+    @property
+    def fitted_model(self) -> Model:
+        if "fit" not in self.steps:
+            raise InputError("the run had no step `fit`")
+        return self._context.fitted(self.steps["fit"])
+
+
+class Run:
+    """A configuration in which everything that can be checked beforehand has been."""
+
+    def __init__(self, source: Source, overrides: Mapping[str, Any] | None = None) -> None:
+        given = self.configuration = load_configuration(source, overrides)
+        assembly = self.assembly = Assembly(given)
+        self.steps: dict[str, Step] = {}
+        for index, choice in enumerate(given.steps):
+            later = any(one.name == choice.name for one in given.steps[index + 1 :])
+            label = f"{choice.name}-{index + 1}" if later else choice.name
+            self.steps[label] = assembly.create(Step, choice, "steps", str(index))
+        self.notes: list[str] = []
+        if assembly.has_problem:
+            self.notes += assembly.problem.study.dataset.notes
+        elif given.data:
+            self.notes += assembly.table.notes
+        elif given.model:
+            assembly.model  # noqa: B018
+        for label, step in self.steps.items():
+            with given.at():
+                step.check(_Context(assembly, label, {}))
+
+    def execute(self, output: Path | None = None, progress: Progress | None = None) -> RunResult:
+        seed = self.configuration.seed
+        resolved = self._resolved()
+        folder = RunFolder(output, self.configuration.name)
+        started = datetime.now(UTC).isoformat(timespec="seconds")
+        record = {"format": FORMAT, "seed": seed, "started": started, "versions": versions()}
+        folder.write_json("run.json", record | {"status": "running"})
+        folder.write_json("configuration.json", resolved)
+        summary: dict[str, Any] = {"format": FORMAT, "seed": seed, "notes": self.notes}
+        results: dict[str, StepResult] = {}
+        latest: dict[str, StepResult] = {}
+
+        def store(label: str, result: StepResult) -> None:
+            summary[label] = strict(result.summary | {"findings": list(result.findings)})
+            folder.write_json("summary.json", summary)
+
+        try:
+            for label, step in self.steps.items():
+                context = _Context(self.assembly, label, latest, progress)
+                context.progress(None, "")
+                result = step.run(context)
+                store(label, result)  # at once, so that a failure in what follows loses nothing
+                hook = registry.plugin_manager().hook.ratecraft_after_step
+                for addition in hook(step=step, context=context, result=result):
+                    result = result.merged(addition)
+                store(label, result)
+                folder.write_step(label, result)
+                results[label] = latest[step.name] = result
+        except BaseException as error:
+            status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+            folder.write_json("run.json", record | {"status": status, "error": str(error)})
+            raise
+        folder.write_json("run.json", record | {"status": "finished"})
+        return RunResult(summary, folder.path, results, context)
+
+    def _resolved(self) -> dict[str, Any]:
+        """The configuration with every default and absolute paths. It runs as it is."""
+        given, assembly = self.configuration, self.assembly
+        resolved = given.model_dump(mode="json")
+        for key, file in given:
+            if isinstance(file, File):
+                resolved[key]["path"] = str(file.path.absolute())
+        objective, simulator, *steps = (
+            {one.name: one.model_dump(mode="json", by_alias=True)}
+            for one in (assembly.objective, assembly.simulator, *self.steps.values())
+        )
+        return resolved | {"objective": objective, "simulator": simulator, "steps": steps}
+
+
+def load_problem(source: Source) -> Problem:
+    """The problem of a configuration, as a file or a dict, or of a PEtab file."""
+    return Assembly(load_configuration(source)).problem
+
+
+def run(
+    source: Source,
+    output: str | PathLike[str] | None = None,
+    *,
+    seed: int | None = None,
+    workers: int | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> RunResult:
+    """Runs a configuration, as a file or a dict, into `output` or a new folder under `runs`.
+
+    `overrides` replaces parts of it by keys such as `steps.fit.optimizer`.
+    """
+    flags = {key: one for key, one in (("seed", seed), ("workers", workers)) if one is not None}
+    prepared = Run(source, {**(overrides or {}), **flags})
+    return prepared.execute(None if output is None else Path(output), progress)

@@ -36,7 +36,10 @@ class SbmlSource(ModelSource):
     def parse(self, text: str, path: Path | None = None) -> Model:
         from ratecraft_sbml.reader import Reader
 
-        return Reader(text, path).model(self.ignore_constraints)
+        reader = Reader(text, path)
+        model = reader.model(self.ignore_constraints)
+        # A flattened model is read once more, so that it is exactly what its kept text says.
+        return model if reader.text is text else self.parse(reader.text)
 
 
 class SbmlWriter(ModelWriter):

@@ -1,9 +1,72 @@
 """Antimony, libRoadRunner and tellurium for Ratecraft."""
 
+import sys
+from pathlib import Path
+from typing import Any, ClassVar
+
 from ratecraft.component import Component
+from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.hooks import hookimpl
+from ratecraft.model import Model
+from ratecraft.plan import Plan
+from ratecraft.record import Document
+from ratecraft.simulator import Simulation, Simulator
+from ratecraft_tellurium.exchange import adopted, read_sbml, write_sbml
+
+__all__ = ["AntimonySource", "AntimonyWriter", "RoadRunnerSimulator", "to_tellurium"]
+
+
+class AntimonySource(ModelSource):
+    """Antimony text and, in Python, a tellurium or RoadRunner model."""
+
+    name: ClassVar[str] = "antimony"
+    suffixes: ClassVar[tuple[str, ...]] = (".ant",)
+
+    ignore_constraints: bool = False
+    """Load a model that has constraints, and leave them unchecked."""
+
+    def parse(self, text: str, path: Path | None = None) -> Model:
+        from ratecraft_tellurium.translating import antimony_to_sbml
+
+        return read_sbml(antimony_to_sbml(text, path), self.ignore_constraints)
+
+    @classmethod
+    def adopt(cls, live: object) -> Model | None:
+        library = sys.modules.get("roadrunner")  # loaded already, if the object is one of its own
+        return adopted(live) if library and isinstance(live, library.RoadRunner) else None
+
+
+class AntimonyWriter(ModelWriter):
+    """Antimony text."""
+
+    name: ClassVar[str] = "antimony"
+    suffixes: ClassVar[tuple[str, ...]] = (".ant",)
+
+    def write(self, model: Document) -> str:
+        from ratecraft_tellurium.translating import sbml_to_antimony
+
+        return sbml_to_antimony(write_sbml(model))
+
+
+class RoadRunnerSimulator(Simulator):
+    """libRoadRunner's CVODE, one parameter set at a time."""
+
+    name: ClassVar[str] = "roadrunner"
+    capabilities: ClassVar[frozenset[str]] = frozenset({"steady-state"})
+
+    def prepare(self, plan: Plan) -> Simulation:
+        from ratecraft_tellurium.simulation import RoadRunnerSimulation
+
+        return RoadRunnerSimulation(plan)
+
+
+def to_tellurium(model: Model) -> Any:
+    """The model as the object that `tellurium.loada` returns."""
+    import tellurium
+
+    return tellurium.loadSBMLModel(write_sbml(model))
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return []
+    return [AntimonySource, AntimonyWriter, RoadRunnerSimulator]

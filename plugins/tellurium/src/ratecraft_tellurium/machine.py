@@ -1,0 +1,144 @@
+"""One model compiled by libRoadRunner, and driven in the model's own terms."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from xml.etree import ElementTree
+
+import numpy as np
+import roadrunner
+
+from ratecraft.arrays import Floats
+from ratecraft.errors import UnsupportedError
+from ratecraft.expression import TIME, ZERO, Expr, symbol
+from ratecraft.model import Model, Parameter, Rule
+from ratecraft.plan import target_name
+from ratecraft.simulator import SolveOptions
+from ratecraft_tellurium.exchange import write_sbml
+from ratecraft_tellurium.lowering import replaced, with_fixed_stoichiometry
+
+_ORIGIN = "origin of time"
+_DEFAULT_ATOL = 1e-4  # as a share of rtol times a variable's scale
+_SETTLING_TIMES = 10.0 ** np.arange(6, 16)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    level = roadrunner.Logger.getLevel()
+    roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
+    try:
+        yield
+    finally:
+        roadrunner.Logger.setLevel(level)
+
+
+def plain_cause(error: RuntimeError) -> str:
+    """Without the C++ function that raised it."""
+    return str(error).partition("; In ")[0].partition(", at ")[0].strip()
+
+
+class Machine:
+    """`slots` are parameters to set before each run, and `probes` the formulas to read in it.
+
+    RoadRunner's clock always starts at 0, since only there does it treat events as SBML says.
+    Its methods raise `RuntimeError` where the model cannot be solved.
+    """
+
+    def __init__(self, model: Model, slots: Sequence[str], probes: Sequence[Expr]) -> None:
+        gauges = {f"probe {index}": probe for index, probe in enumerate(probes)}
+        model = model.replace(
+            source=None,
+            parameters=[
+                *model.parameters,
+                Parameter(name=_ORIGIN, value=ZERO),
+                *(Parameter(name=name) for name in gauges),
+            ],
+            rules=[
+                *model.rules,
+                *(Rule(kind="assignment", target=name, formula=f) for name, f in gauges.items()),
+            ],
+        )
+        model = replaced(with_fixed_stoichiometry(model), {TIME: TIME + symbol(_ORIGIN)})
+        sbml = write_sbml(model)
+        try:
+            with quietly():
+                self.runner = roadrunner.RoadRunner(sbml)
+        except RuntimeError as error:
+            cause = f"libRoadRunner cannot load the model: {plain_cause(error)}"
+            raise UnsupportedError(cause) from None
+        self.state, self.integrator = self.runner.model, self.runner.integrator
+        self.ids = {
+            element.attrib["name"]: element.attrib["id"]
+            for element in ElementTree.fromstring(sbml).iterfind("*/*/*[@name]")
+        }
+        self.species = {self.ids[one.name]: one for one in model.species}
+        position = {key: at for at, key in enumerate(self.state.getGlobalParameterIds())}
+        self.probes = np.array([position[self.ids[name]] for name in gauges], dtype=np.int32)
+        self.slots = [f"init({self.ids[name]})" for name in (*slots, _ORIGIN)]
+        count = len(self.integrator.getAbsoluteToleranceVector())
+        self.variables = [self.state.getStateVectorId(index) for index in range(count)]
+        self.origin = self.clock = 0.0
+
+    def start(self, values: Floats, time: float, options: SolveOptions) -> None:
+        self.origin, self.clock, self.options = time, 0.0, options
+        for slot, value in zip(self.slots, [*values.tolist(), time], strict=True):
+            if self.state.getValue(slot) != value:  # setting one computes every start again
+                self.state.setValue(slot, value)
+        self.runner.resetAll()
+        self.integrator.relative_tolerance = options.rtol
+        self.integrator.maximum_num_steps = options.max_steps
+        self._restart()
+
+    def read(self) -> Floats:
+        return np.array(
+            self.state.getGlobalParameterValues(self.probes) if self.probes.size else ()
+        )
+
+    def advance(self, time: float) -> None:
+        if (clock := time - self.origin) > self.clock:
+            self.integrator.integrate(self.clock, clock - self.clock)
+            self.clock = clock
+
+    def settle(self) -> None:
+        """Integrates until ten times as long changes nothing, which finds no unstable state."""
+        before = np.nan
+        for time in self.clock + _SETTLING_TIMES:
+            try:
+                self.advance(self.origin + time)
+            except RuntimeError as error:
+                raise RuntimeError(f"no steady state: {plain_cause(error)}") from None
+            now = self._amounts()
+            if np.allclose(now, before, rtol=self.options.rtol, atol=self.atol):
+                return
+            before = now
+        raise RuntimeError("no steady state: the model keeps changing")
+
+    def change(self, values: Mapping[Expr, float], time: float) -> None:
+        """Sets `A`, `[A]` or `amount(A)`, and goes on from this time."""
+        self.origin, self.clock = time, 0.0
+        self.state.setTime(0.0)
+        self.state.setValue(self.ids[_ORIGIN], time)
+        # Species come last, since a concentration is stored as an amount.
+        for target in sorted(values, key=lambda one: self.ids[target_name(one)] in self.species):
+            key = self.ids[target_name(target)]
+            is_named_so = target.name and key in self.species and not self.species[key].as_amount
+            is_concentration = is_named_so or target.op == "concentration"
+            self.state.setValue(f"[{key}]" if is_concentration else key, values[target])
+        self._restart()
+
+    def _amounts(self) -> Floats:
+        return np.array([self.state.getValue(key) for key in self.variables])
+
+    def _size(self, key: str) -> float:
+        species = self.species.get(key)
+        if species is None or species.as_amount or species.compartment is None:
+            return 1.0
+        return abs(float(self.state.getValue(self.ids[species.compartment]))) or 1.0
+
+    def _restart(self) -> None:
+        sizes = np.array([self._size(key) for key in self.variables])
+        scales = np.abs(self._amounts()) / sizes
+        scales[scales == 0] = min(scales[scales > 0], default=1e-6)
+        self.atol = sizes * (self.options.atol or _DEFAULT_ATOL * self.options.rtol * scales)
+        if self.variables:
+            self.integrator.absolute_tolerance = self.atol.tolist()
+        self.integrator.restart(0.0)

@@ -4,7 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -100,8 +100,8 @@ class Search:
     def evaluate(self, points: ArrayLike, rtol: float | None = SEARCH_RTOL) -> Floats:
         """The objective at (size,) or (points, size); `inf` where it fails. None is tight."""
         batch = np.atleast_2d(np.asarray(points, dtype=np.float64))
-        (values,) = self._batch(self._value, batch, rtol)
-        return values if np.ndim(points) > 1 else values[0]
+        values = self._batch(self._value, batch, rtol)[0]
+        return values if np.ndim(points) > 1 else cast(Floats, values[0])
 
     def expand(self, points: Floats, rtol: float | None = SEARCH_RTOL) -> Expansion:
         """Values, gradients and curvatures by the box's coordinates, for (points, size)."""

@@ -94,7 +94,7 @@ class Descent:
         models = np.stack([slots["curvature"], slots["curvature"] + slots["correction"]], axis=1)
         models = models.reshape(-1, size, size)
         radii = np.repeat(slots["radius"], 2)[:, None] * _RADII
-        steps = bounded_steps(points, gradient, models, radii)
+        steps, lengths = bounded_steps(points, gradient, models, radii)
         promised = -np.vecdot(steps, gradient[:, None] + steps @ models / 2).reshape(count, -1)
         trials = (points[:, None] + steps).reshape(-1, size)
         values = self.search.evaluate(trials, self.rtol).reshape(count, -1)
@@ -102,7 +102,7 @@ class Descent:
         best = np.arange(count), values.argmin(axis=1)
         gain = slots["value"] - values[best]
         step = steps.reshape(count, -1, size)[best]
-        reach = np.minimum(radii.reshape(count, -1)[best], 4 * np.linalg.norm(step, axis=1))
+        reach = np.minimum(radii, 4 * lengths).reshape(count, -1)[best]
         trust = np.select([gain > 0.5 * promised[best], gain > 0], [1.5, 0.8], 0.15)
         slots["radius"] = np.minimum(trust * reach, 1)
         slots["promise"] = promised.max(axis=1)

@@ -5,20 +5,22 @@ import numpy as np
 from ratecraft.arrays import Floats
 
 
-def bounded_steps(points: Floats, gradient: Floats, curvature: Floats, radii: Floats) -> Floats:
-    """For each model and each of its radii, a step that stays in the unit box.
+def bounded_steps(
+    points: Floats, gradient: Floats, curvature: Floats, radii: Floats
+) -> tuple[Floats, Floats]:
+    """For each model and each of its radii, a step that stays in the unit box, and its length.
 
     The scaling is Coleman and Li's: a coordinate slows as it nears the face that it heads for.
-    The result is (models, radii, size).
+    Steps are (models, radii, size). Lengths, like radii, are in the scaled coordinates.
     """
     scale = np.sqrt(np.where(gradient > 0, points, 1 - points))
     scaled = curvature * scale[:, None] * scale[:, :, None]
     np.einsum("mii->mi", scaled)[...] += np.abs(gradient)
     eigenvalues, axes = np.linalg.eigh(scaled)
     slopes = (scale * gradient)[:, None] @ axes
-    steps = scale[:, None] * (_within_spheres(slopes, eigenvalues[:, None], radii) @ axes.mT)
-    inside: Floats = np.clip(steps, -points[:, None], 1 - points[:, None])
-    return inside
+    along_axes = _within_spheres(slopes, eigenvalues[:, None], radii)
+    steps = np.clip(scale[:, None] * (along_axes @ axes.mT), -points[:, None], 1 - points[:, None])
+    return steps, np.linalg.norm(along_axes, axis=2)
 
 
 def _within_spheres(slopes: Floats, eigenvalues: Floats, radii: Floats) -> Floats:

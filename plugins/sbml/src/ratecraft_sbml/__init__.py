@@ -1,7 +1,9 @@
 """SBML in and out for Ratecraft."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from ratecraft import registry
 from ratecraft.component import Component
@@ -10,6 +12,10 @@ from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.hooks import hookimpl
 from ratecraft.model import Model
 from ratecraft.record import Document
+from ratecraft.result import StepResult
+
+if TYPE_CHECKING:
+    from ratecraft.step import Context, Step
 
 SUFFIXES = (".xml", ".sbml")
 
@@ -64,3 +70,14 @@ class SbmlWriter(ModelWriter):
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
     return [SbmlSource, SbmlWriter]
+
+
+@hookimpl
+def ratecraft_after_step(step: Step, context: Context, result: StepResult) -> StepResult | None:
+    if step.name != "fit":
+        return None
+    try:
+        text = SbmlWriter().write(context.fitted(result))
+    except UnsupportedError as error:
+        return StepResult(summary={}, findings=(f"No fitted SBML was written: {error}.",))
+    return StepResult(summary={}, files={"fitted.xml": text})

@@ -40,7 +40,7 @@ def list_of(plural: str, members: Iterable[Lines]) -> Lines:
 
 def _attribute(value: str | float) -> str:
     if isinstance(value, str):
-        return escape(" ".join(value.split()))
+        return escape(value)
     if isinstance(value, bool):
         return str(value).lower()
     return repr(value).removesuffix(".0").replace("inf", "INF").replace("nan", "NaN")

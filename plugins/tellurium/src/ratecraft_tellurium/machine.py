@@ -1,5 +1,6 @@
 """One model compiled by libRoadRunner, and driven in the model's own terms."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from xml.etree import ElementTree
@@ -9,7 +10,7 @@ import roadrunner
 
 from ratecraft.arrays import Floats
 from ratecraft.errors import UnsupportedError
-from ratecraft.expression import TIME, ZERO, Expr, symbol
+from ratecraft.expression import TIME, ZERO, Expr, symbol, symbols
 from ratecraft.model import Model, Parameter, Rule
 from ratecraft.plan import target_name
 from ratecraft.simulator import SolveOptions
@@ -26,7 +27,8 @@ def quietly() -> Iterator[None]:
     level = roadrunner.Logger.getLevel()
     roadrunner.Logger.setLevel(roadrunner.Logger.LOG_FATAL)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         roadrunner.Logger.setLevel(level)
 
@@ -45,10 +47,14 @@ class Machine:
 
     def __init__(self, model: Model, slots: Sequence[str], probes: Sequence[Expr]) -> None:
         gauges = {f"probe {index}": probe for index, probe in enumerate(probes)}
+        # RoadRunner wants a value even of a parameter that nothing uses.
+        used = {*symbols(*probes, *(formula for _, formula in model.formulas()))}
+        used |= {rule.target for rule in model.rules}
+        used |= {name for event in model.events for name in event.assignments}
         model = model.replace(
             source=None,
             parameters=[
-                *model.parameters,
+                *(one for one in model.parameters if one.value or one.name in used),
                 Parameter(name=_ORIGIN, value=ZERO),
                 *(Parameter(name=name) for name in gauges),
             ],
@@ -57,15 +63,14 @@ class Machine:
                 *(Rule(kind="assignment", target=name, formula=f) for name, f in gauges.items()),
             ],
         )
-        model = replaced(with_fixed_stoichiometry(model), {TIME: TIME + symbol(_ORIGIN)})
-        sbml = write_sbml(model)
+        self.model = replaced(with_fixed_stoichiometry(model), {TIME: TIME + symbol(_ORIGIN)})
+        sbml = write_sbml(self.model)
         try:
             with quietly():
-                self.runner = roadrunner.RoadRunner(sbml)
+                self._load(sbml)
         except RuntimeError as error:
             cause = f"libRoadRunner cannot load the model: {plain_cause(error)}"
             raise UnsupportedError(cause) from None
-        self.state, self.integrator = self.runner.model, self.runner.integrator
         self.ids = {
             element.attrib["name"]: element.attrib["id"]
             for element in ElementTree.fromstring(sbml).iterfind("*/*/*[@name]")
@@ -73,17 +78,22 @@ class Machine:
         self.species = {self.ids[one.name]: one for one in model.species}
         position = {key: at for at, key in enumerate(self.state.getGlobalParameterIds())}
         self.probes = np.array([position[self.ids[name]] for name in gauges], dtype=np.int32)
-        self.slots = [f"init({self.ids[name]})" for name in (*slots, _ORIGIN)]
+        self.slots = [*slots, _ORIGIN]
         count = len(self.integrator.getAbsoluteToleranceVector())
         self.variables = [self.state.getStateVectorId(index) for index in range(count)]
         self.origin = self.clock = 0.0
 
     def start(self, values: Floats, time: float, options: SolveOptions) -> None:
         self.origin, self.clock, self.options = time, 0.0, options
-        for slot, value in zip(self.slots, [*values.tolist(), time], strict=True):
-            if self.state.getValue(slot) != value:  # setting one computes every start again
-                self.state.setValue(slot, value)
-        self.runner.resetAll()
+        settings = dict(zip(self.slots, [*values.tolist(), time], strict=True))
+        if any(event.delay for event in self.model.events):  # a reset leaves them pending
+            self._load(write_sbml(self.model.with_values(settings)))
+        else:
+            for name, value in settings.items():
+                key = f"init({self.ids[name]})"
+                if self.state.getValue(key) != value:  # setting one computes every start again
+                    self.state.setValue(key, value)
+            self.runner.resetAll()
         self.integrator.relative_tolerance = options.rtol
         self.integrator.maximum_num_steps = options.max_steps
         self._restart()
@@ -124,6 +134,10 @@ class Machine:
             is_concentration = is_named_so or target.op == "concentration"
             self.state.setValue(f"[{key}]" if is_concentration else key, values[target])
         self._restart()
+
+    def _load(self, sbml: str) -> None:
+        self.runner = roadrunner.RoadRunner(sbml)
+        self.state, self.integrator = self.runner.model, self.runner.integrator
 
     def _amounts(self) -> Floats:
         return np.array([self.state.getValue(key) for key in self.variables])

@@ -1,0 +1,242 @@
+"""Lays a portable study out as the rows of PEtab's tables."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
+
+from ratecraft.dataset import Observable
+from ratecraft.editing import constants
+from ratecraft.errors import UnsupportedError
+from ratecraft.expression import ONE, Expr, substitute, symbol, symbols
+from ratecraft.parameters import EstimatedParameter
+from ratecraft.study import Study
+from ratecraft_petab.experiments import Condition, V1Experiments
+from ratecraft_petab.portable import Ids, table_values, targets_of
+from ratecraft_petab.standard import (
+    OVERRIDES,
+    PRIOR_COLUMNS,
+    V1_PRIORS,
+    V1_SCALES,
+    V1_TRANSFORMATIONS,
+    V2_NOISE,
+)
+
+Cells: TypeAlias = dict[str, str]
+_SD = ".sd"  # a placeholder's name that no formula can have
+
+
+class Layout:
+    def __init__(self, study: Study) -> None:
+        self.study = study
+        self.rows: dict[str, list[Cells]] = {"observable": [], "condition": [], "experiment": []}
+        self._ids = Ids(study.model.names)
+        self._is_cell = table_values(study)
+        self._listed: dict[str, None] = {}
+        conditions = self._v1_conditions()
+        priors = [one.prior for one in study.parameters if one.prior]
+        if conditions and all(_v1_prior_type(one) for one in study.parameters if one.prior):
+            self.version, experiments = 1, self._v1_experiments(conditions)
+        elif all(prior.of == "value" for prior in priors):
+            self.version, experiments = 2, self._v2_experiments()
+        else:
+            raise UnsupportedError(
+                "no version of PEtab holds this problem: a prior on a logarithm needs version 1, "
+                "and its experiments or other priors need version 2"
+            )
+        self.rows["measurement"] = self._measurements(experiments)
+        self.rows["parameter"] = [parameter_cells(one, self.version) for one in study.parameters]
+        values = study.model.starts
+        self.rows["parameter"] += [
+            fixed_cells(name, str(values[name]), self.version)
+            for name in self._listed
+            if name not in study.parameter_names
+        ]
+
+    def _text(self, values: Iterable[Expr]) -> str:
+        """The names in such a cell must be in the parameter table."""
+        values = list(values)
+        self._listed.update((value.name, None) for value in values if value.name)
+        return ";".join(map(str, values))
+
+    def _v1_conditions(self) -> list[tuple[Condition | None, Condition]]:
+        """For each experiment those before and after time 0; nothing, if version 1 will not do."""
+        study, experiments = self.study, self.study.dataset.experiments
+        everything = {"": dict.fromkeys(targets_of(experiments), ONE)}
+        reader = V1Experiments(study.model, study.parameter_names, everything)
+        pairs: list[tuple[Condition | None, Condition]] = []
+        for one in experiments:
+            times, changes = [period.start for period in one.periods], one.periods[-1].changes
+            after = {t: v for t, v in one.initial.items() if t in reader.constants} | changes
+            after = {target: value for target, value in after.items() if self._is_cell(value)}
+            if times == [0]:
+                pairs.append((None, one.initial))
+            elif times == [-math.inf, 0] and reader.changes(one.initial, after) == changes:
+                pairs.append((one.initial, after))
+            else:
+                return []
+        return pairs
+
+    def _v1_experiments(self, pairs: list[tuple[Condition | None, Condition]]) -> list[Cells]:
+        targets = dict.fromkeys(t for pair in pairs for part in pair for t in part or ())
+        # Not every tool follows NaN back to the model's value, so a constant's is spelt out.
+        own = {symbol(name): value for name, value in constants(self.study.model).items()}
+        for compartment in self.study.model.compartments:
+            own.pop(symbol(compartment.name), None)
+        own = {target: v for target, v in own.items() if v and v.value is not None}
+
+        @functools.cache
+        def add(name: str, cells: tuple[str, ...]) -> str:
+            row = dict(zip((target.name for target in targets), cells, strict=True))
+            self.rows["condition"].append({"conditionId": (new := self._ids.new(name))} | row)
+            return new
+
+        def cells(condition: Condition) -> tuple[str, ...]:
+            values = (condition.get(target) or own.get(target) for target in targets)
+            return tuple(self._text([v]) if v and self._is_cell(v) else "NaN" for v in values)
+
+        return [
+            ({} if rest is None else {"preequilibrationConditionId": add("rest", cells(rest))})
+            | {"simulationConditionId": add(one.name or "control", cells(condition))}
+            for one, (rest, condition) in zip(self.study.dataset.experiments, pairs, strict=True)
+        ]
+
+    def _v2_experiments(self) -> list[Cells]:
+        references = []
+        for one in self.study.dataset.experiments:
+            references.append({"experimentId": (name := self._ids.new(one.name or "control"))})
+            self._text(one.initial.values())
+            for index, period in enumerate(one.periods):
+                changes = period.changes if index else one.initial
+                condition = self._ids.new(f"{name}_period{index + 1}") if changes else ""
+                self.rows["experiment"].append(
+                    {
+                        "experimentId": name,
+                        "time": number_text(period.start),
+                        "conditionId": condition,
+                    }
+                )
+                self.rows["condition"] += [
+                    {"conditionId": condition, "targetId": target.name, "targetValue": str(value)}
+                    for target, value in changes.items()
+                ]
+        return references
+
+    def _measurements(self, experiments: list[Cells]) -> list[Cells]:
+        dataset, rows = self.study.dataset, []
+        variant = functools.cache(self._variant)
+
+        @functools.cache
+        def cells(observable: int, group: int, has_sd: bool) -> Cells:
+            given = dataset.placeholders[group]
+            formulas = tuple((symbol(n), v) for n, v in given.items() if not self._is_cell(v))
+            free = frozenset(name for name, value in given.items() if self._is_cell(value))
+            name, placeholders = variant(observable, has_sd, formulas, free)
+            return {"observableId": name} | {
+                column: self._text(given[one] for one in names if one != _SD)
+                for column, names in placeholders.items()
+            }
+
+        table = dataset.measurements
+        columns = (table.observable, table.placeholders, table.experiment, table.replicate)
+        numbers = (table.time, table.value, table.sd)
+        for observable, group, experiment, replicate, time, value, sd in zip(
+            *(column.tolist() for column in (*columns, *numbers)), strict=True
+        ):
+            row = cells(observable, group, not math.isnan(sd)) | experiments[experiment]
+            row["time"], row["measurement"] = number_text(time), number_text(value)
+            if not math.isnan(sd):
+                row["noiseParameters"] = number_text(sd)
+            row["replicateId"] = dataset.replicates[replicate]
+            rows.append(row)
+        return rows
+
+    def _variant(
+        self,
+        index: int,
+        has_sd: bool,
+        formulas: tuple[tuple[Expr, Expr], ...],
+        free: frozenset[str],
+    ) -> tuple[str, dict[str, list[str]]]:
+        """Rows that need other formulas get an observable of their own. Its id and placeholders."""
+        one = self.study.dataset.observables[index]
+        name = self._ids.new(f"obs_{one.name}" if one.name in self._ids else one.name)
+        noise = symbol(_SD) if has_sd else one.noise
+        assert noise is not None  # the objective has completed the study
+        observed = [n for n in symbols(one.formula) if n in free]
+        groups = {
+            "observable": observed,
+            "noise": [n for n in symbols(noise) if n in free | {_SD} and n not in observed],
+        }
+        named = {
+            kind: {symbol(n): symbol(f"{kind}Parameter{i}_{name}") for i, n in enumerate(group, 1)}
+            for kind, group in groups.items()
+        }
+        replacements = dict(formulas) | named["observable"] | named["noise"]
+        one = one.replace(
+            name=name,
+            formula=substitute(one.formula, replacements),
+            noise=substitute(noise, replacements),
+        )
+        self.rows["observable"].append(_observable_cells(one, named, self.version))
+        return name, {OVERRIDES[kind]: group for kind, group in groups.items()}
+
+
+def _observable_cells(
+    one: Observable, placeholders: Mapping[str, Mapping[Expr, Expr]], version: int
+) -> Cells:
+    cells = {"observableId": one.name, "observableFormula": str(one.formula)}
+    if version == 1:
+        return cells | {
+            "noiseFormula": str(one.noise),
+            "observableTransformation": _word(V1_TRANSFORMATIONS, one.transformation),
+            "noiseDistribution": one.distribution,
+        }
+    # Noise on log10 is the same density as noise on the natural logarithm, ln(10) times as wide.
+    is_decadic = one.transformation == "log10"
+    noise = (one.noise or ONE) * (math.log(10) if is_decadic else 1)
+    kind = (one.distribution, "log" if is_decadic else one.transformation)
+    cells |= {"noiseFormula": str(noise), "noiseDistribution": _word(V2_NOISE, kind)}
+    return cells | {
+        f"{kind}Placeholders": ";".join(map(str, names.values()))
+        for kind, names in placeholders.items()
+    }
+
+
+def parameter_cells(one: EstimatedParameter, version: int) -> Cells:
+    cells = {"parameterId": one.name}
+    if version == 1:
+        is_scaled = one.prior and one.prior.of != "value"
+        of = one.prior.of if one.prior and is_scaled else "log10" if one.scale == "log" else "value"
+        cells["parameterScale"] = _word(V1_SCALES, of)
+    cells |= {
+        "lowerBound": number_text(one.lower),
+        "upperBound": number_text(one.upper),
+        "nominalValue": "" if one.nominal is None else number_text(one.nominal),
+        "estimate": "1" if version == 1 else "true",
+    }
+    if one.prior:
+        kind, numbers = PRIOR_COLUMNS[version]
+        cells[kind] = _v1_prior_type(one) if version == 1 else one.prior.distribution
+        cells[numbers] = ";".join(map(number_text, one.prior.parameters))
+    return cells
+
+
+def fixed_cells(name: str, value: str, version: int) -> Cells:
+    flags = {"parameterScale": "lin", "estimate": "0"} if version == 1 else {"estimate": "false"}
+    return {"parameterId": name, "nominalValue": value} | flags
+
+
+def number_text(value: float) -> str:
+    return repr(float(value)).removesuffix(".0")
+
+
+def _v1_prior_type(one: EstimatedParameter) -> str:
+    """Empty if version 1 has no such prior."""
+    if one.prior is None or (one.prior.of != "value" and one.lower <= 0):
+        return ""
+    return _word(V1_PRIORS, (one.prior.distribution, one.prior.of != "value"))
+
+
+def _word(words: Mapping[str, object], meaning: object) -> str:
+    return next((word for word, meant in words.items() if meant == meaning), "")

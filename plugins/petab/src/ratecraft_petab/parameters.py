@@ -1,0 +1,88 @@
+"""Reads the parameter table."""
+
+import math
+
+from pydantic import ValidationError
+
+from ratecraft.expression import Operand, symbol
+from ratecraft.parameters import EstimatedParameter
+from ratecraft.priors import Prior
+from ratecraft.record import first_cause
+from ratecraft_petab.scope import Scope
+from ratecraft_petab.standard import PRIOR_COLUMNS, V1_PRIORS, V1_SCALES
+from ratecraft_petab.table import Row, split, to_finite, to_number
+
+_TRUTH = {"1": True, "0": False, "1.0": True, "0.0": False} | {
+    spell(str(truth)): truth for truth in (True, False) for spell in (str.lower, str.upper, str)
+}
+_ON_SCALE = {"value": float, "log": math.log, "log10": math.log10}
+
+
+def read_parameters(
+    rows: dict[str, Row], version: int, scope: Scope
+) -> tuple[list[EstimatedParameter], dict[str, Operand]]:
+    """The estimated parameters, and the values that the model takes from the table."""
+    estimated, starts = [], scope.model.starts
+    values: dict[str, Operand] = {}
+    for name, row in rows.items():
+        in_model = row.read("parameterId", scope.settable)
+        if in_model != name:
+            values[in_model] = symbol(name)
+        if not is_estimated(row):
+            values[name] = row.read("nominalValue", to_finite)
+            continue
+        lower, upper = (row.read(bound, to_number) for bound in ("lowerBound", "upperBound"))
+        if lower == upper:
+            values[name] = row.read("lowerBound", to_finite)
+            continue
+        start = starts.get(in_model)
+        own = start.value if start and math.isfinite(start.value or 0) else None
+        nominal = row.read("nominalValue", to_finite) if row["nominalValue"] else own
+        if start is not None or in_model != name:
+            values[name] = math.nan if nominal is None else nominal
+        wants_log = version == 2 or row.choose("parameterScale", V1_SCALES) != "value"
+        try:
+            estimated.append(
+                EstimatedParameter(
+                    name=name,
+                    lower=lower,
+                    upper=upper,
+                    scale="log" if wants_log and lower > 0 else "linear",
+                    nominal=nominal,
+                    prior=_v1_prior(row, lower, upper) if version == 1 else _v2_prior(row),
+                )
+            )
+        except ValidationError as error:
+            raise row.fault("lowerBound", first_cause(error)) from None
+    return estimated, values
+
+
+def is_estimated(row: Row) -> bool:
+    return row.choose("estimate", _TRUTH)
+
+
+def _v1_prior(row: Row, lower: float, upper: float) -> Prior | None:
+    kind, numbers = PRIOR_COLUMNS[1]
+    if not row[kind] and not row[numbers]:
+        return None
+    distribution, is_scaled = row.choose(kind, V1_PRIORS, "parameterScaleUniform")
+    of = row.choose("parameterScale", V1_SCALES) if is_scaled else "value"
+    has_default = distribution == "uniform" and (of == "value" or lower > 0)
+    bounds = f"{_ON_SCALE[of](lower)};{_ON_SCALE[of](upper)}" if has_default else ""
+    return row.read(
+        numbers,
+        lambda text: Prior(distribution=distribution, parameters=_numbers(text), of=of),
+        bounds,
+    )
+
+
+def _v2_prior(row: Row) -> Prior | None:
+    kind, numbers = PRIOR_COLUMNS[2]
+    if not row[kind] and not row[numbers]:
+        return None
+    given = row.read(numbers, _numbers)
+    return row.read(kind, lambda name: Prior(distribution=name, parameters=given))
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(to_finite, split(text)))

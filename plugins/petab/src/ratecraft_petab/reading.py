@@ -1,0 +1,83 @@
+"""Puts a problem's files together as a study."""
+
+import json
+import math
+from collections.abc import Callable
+
+from ratecraft.errors import InputError, UnsupportedError, suggest
+from ratecraft.experiment import Experiment
+from ratecraft.expression import symbols
+from ratecraft.loading import load_model
+from ratecraft.model import SourceDocument
+from ratecraft.study import Study
+from ratecraft_petab.experiments import (
+    V1Experiments,
+    V2Experiments,
+    read_v1_conditions,
+    read_v2_conditions,
+)
+from ratecraft_petab.manifest import Manifest
+from ratecraft_petab.measurements import read_measurements, read_observables
+from ratecraft_petab.parameters import read_parameters
+from ratecraft_petab.scope import Scope
+from ratecraft_petab.standard import TABLES
+from ratecraft_petab.table import Row, Table
+
+_V1_ONLY = {
+    "observableTransformation": "noiseDistribution",
+    "objectivePriorType": "priorDistribution",
+    "preequilibrationConditionId": "experimentId",
+    "simulationConditionId": "experimentId",
+}
+
+
+def read_problem(manifest: Manifest) -> tuple[Study, dict[str, Table]]:
+    version, model = manifest.version, load_model(manifest.model, "sbml")
+    tables = {
+        kind: Table.parse(manifest.texts[kind], columns, model.names)
+        for kind, columns in TABLES[version].items()
+    }
+    parameter_rows = tables["parameter"].by_id("parameterId")
+    scope = Scope(model, tables["mapping"], parameter_rows)
+    estimated, values = read_parameters(parameter_rows, version, scope)
+    read_conditions = read_v1_conditions if version == 1 else read_v2_conditions
+    conditions = read_conditions(tables["condition"], scope)
+    observed = read_observables(tables["observable"].by_id("observableId"), version, scope)
+    model = model.with_values(values | dict.fromkeys(scope.outputs, math.nan))
+
+    experiment_of: Callable[[Row], Experiment]
+    if version == 1:
+        experiment_of = V1Experiments(model, [one.name for one in estimated], conditions)
+    else:
+        _refuse_v1_columns(tables)
+        experiment_of = V2Experiments(tables["experiment"], conditions)
+    rows = [row for row in tables["measurement"].rows if row["measurement"]]
+    if not rows:
+        raise InputError("there are no measurements", next(iter(manifest.texts["measurement"])))
+    dataset = read_measurements(rows, version, scope, observed, experiment_of)
+
+    formulas = [f for one in dataset.observables for f in (one.formula, one.noise) if f]
+    formulas += [value for condition in conditions.values() for value in condition.values()]
+    for name in scope.outputs.keys() - symbols(*formulas):
+        cause = f"a condition sets '{name}', which neither the model nor an observable has."
+        raise InputError(cause + suggest(name, scope.model.names), tables["condition"].rows[0].file)
+
+    notes = []
+    if skipped := len(tables["measurement"].rows) - len(rows):
+        notes.append(f"{skipped} row(s) with no measurement are left out.")
+    if any(row["initializationPriorType"] for row in parameter_rows.values()):
+        notes.append("Initialization priors are not used: searches start anywhere in the bounds.")
+    kept = {kind: list(manifest.texts[kind].values()) for kind in ("parameter", "measurement")}
+    source = SourceDocument(format=f"petab-v{version}", text=json.dumps(kept))
+    dataset = dataset.replace(name=manifest.name, notes=notes)
+    return Study(model=model, dataset=dataset, parameters=tuple(estimated)), tables
+
+
+def _refuse_v1_columns(tables: dict[str, Table]) -> None:
+    """Version 2 would pass over them as extra columns, which is not what their author meant."""
+    for table in tables.values():
+        for column in _V1_ONLY.keys() & table.columns:
+            for row in table.rows:
+                if row[column] not in ("", "lin"):
+                    cause = f"this belongs to PEtab v1: v2 has '{_V1_ONLY[column]}' for it"
+                    raise row.fault(column, cause, UnsupportedError)

@@ -1,0 +1,91 @@
+"""Has the `petab` library validate a problem, once for each content.
+
+The library runs in a process of its own. It takes seconds to import, does so while we read the
+files, and leaves neither its logging nor its memory in the user's process.
+"""
+
+import functools
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+from ratecraft.cache import cached
+from ratecraft.errors import InputError, RunError
+from ratecraft.expression.parser import NUMBER
+from ratecraft.files import read_text
+from ratecraft_petab.manifest import Manifest, manifest_text
+from ratecraft_petab.standard import EXPERIMENT_COLUMNS, OVERRIDES
+from ratecraft_petab.table import Row, Table, to_text
+
+TIME_LIMIT = 300
+_FORMULAS = ("observableFormula", "noiseFormula", "targetValue")
+_NUMBER = re.compile(rf"(?<![\w.])[-+]?{NUMBER}")
+
+
+def validate(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> None:
+    """`read_tables` comes first, so the library sees only what our own reader has accepted."""
+    texts = [read_text(manifest.model), *(list(one.values()) for one in manifest.texts.values())]
+    key = json.dumps([version("petab"), manifest.version, texts]).encode()
+    cached("petab", key, functools.partial(_lint, manifest, read_tables))
+
+
+def _lint(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> bytes:
+    script = Path(__file__).with_name("lint_process.py")
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [sys.executable, "-P", script, str(manifest.version)],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            cwd=folder,
+        ) as library,
+    ):
+        try:
+            for name, text in _copy(manifest, read_tables()).items():
+                Path(folder, name).write_text(text, "utf-8")
+            answer, log = library.communicate(b"problem.yaml", TIME_LIMIT)
+        except subprocess.TimeoutExpired:
+            answer, log = b"", f"it took more than {TIME_LIMIT} s".encode()
+        finally:
+            library.kill()
+    if not answer:
+        cause = log.decode(errors="replace").strip().rpartition("\n")[2]
+        raise RunError(f"the petab library could not validate the problem: {cause}")
+    if complaints := json.loads(answer):
+        raise InputError(f"the petab library finds the problem invalid: {complaints[0]}")
+    return b""
+
+
+def _copy(manifest: Manifest, tables: dict[str, Table]) -> dict[str, str]:
+    """The problem with one clean file for each table, and no path but the model's."""
+    files = {}
+    for kind, table in tables.items():
+        rows = _kinds_of(table.rows, manifest.version) if kind == "measurement" else table.rows
+        if rows:
+            files[kind] = to_text(map(_respelt, rows), table.columns)
+    yaml = manifest_text(manifest.version, str(manifest.model.resolve()), {k: k for k in files})
+    return files | {"problem.yaml": yaml}
+
+
+def _kinds_of(measurements: list[Row], version: int) -> list[Row]:
+    """One of each set of rows that differ only in their numbers, which we have checked."""
+    columns = ("observableId", "modelId", *EXPERIMENT_COLUMNS[version])
+    without_numbers = functools.cache(functools.partial(_NUMBER.sub, ""))
+    kinds = {
+        (*map(row.get, columns), *(without_numbers(row[c]) for c in OVERRIDES.values())): row
+        for row in measurements
+        if row["measurement"]
+    }
+    return list(kinds.values())
+
+
+def _respelt(row: Row) -> dict[str, str]:
+    """The library knows only `^` for powers, and takes a bare `NA` for an empty cell."""
+    return row | {c: f"({row[c].replace('**', '^')})" for c in _FORMULAS if c in row}

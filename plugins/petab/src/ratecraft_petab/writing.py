@@ -1,0 +1,41 @@
+"""A study as the files of a PEtab problem."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ratecraft import registry
+from ratecraft.formats import ModelWriter
+from ratecraft.objective import Objective
+from ratecraft.study import Study
+from ratecraft_petab.layout import Cells, Layout
+from ratecraft_petab.manifest import manifest_text
+from ratecraft_petab.portable import portable
+from ratecraft_petab.standard import TABLES
+from ratecraft_petab.table import to_text
+
+
+def lay_out(study: Study) -> Layout:
+    """PEtab needs a noise model, so where the study has none it gets the default objective's."""
+    return Layout(portable(registry.create(Objective, "gaussian").complete(study)))
+
+
+def problem_files(study: Study, name: str) -> dict[str, str]:
+    layout, stem = lay_out(study), Path(name).stem
+    tables = {kind: f"{stem}_{kind}s.tsv" for kind, rows in layout.rows.items() if rows}
+    model = f"{stem}_model.xml"
+    return {
+        name: manifest_text(layout.version, model, tables),
+        model: registry.create(ModelWriter, "sbml").write(layout.study.model),
+        **{
+            file: table_text(layout.rows[kind], kind, layout.version)
+            for kind, file in tables.items()
+        },
+    }
+
+
+def table_text(rows: Sequence[Cells], kind: str, version: int) -> str:
+    """With the columns that PEtab's tools expect, and those that hold anything."""
+    expected = TABLES[version][kind].required
+    filled = dict.fromkeys(column for row in rows for column, cell in row.items() if cell)
+    always = {"parameter": ("lowerBound", "upperBound", "nominalValue")}.get(kind, ())
+    return to_text(rows, dict.fromkeys([*expected, *always, *filled]))

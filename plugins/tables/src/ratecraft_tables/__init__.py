@@ -2,8 +2,9 @@
 
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
+from ratecraft_tables.source import TableSource
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return []
+    return [TableSource]

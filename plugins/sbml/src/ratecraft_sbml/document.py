@@ -3,31 +3,28 @@
 import re
 from pathlib import Path
 from typing import Any, TypeAlias
-from xml.parsers import expat
 
 import libsbml
 
 from ratecraft.errors import InputError, UnsupportedError
+from ratecraft_sbml.screening import Screen
 
 Element: TypeAlias = Any
 """A libSBML object. It lives only as long as its document."""
-
-# libSBML recurses over nested elements and over the terms of a sum, and crashes far beyond these.
-MAX_NESTING = 2_500
-MAX_TERMS = 50_000
 
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _PACKAGE_URI = re.compile(r"http://www\.sbml\.org/sbml/level3/version\d+/(\w+)/version\d+")
 _UNDERSTOOD = {"comp", "l3v2extendedmath"}
 _REFUSED = {"arrays", "distrib", "dyn", "fbc", "multi", "qual", "spatial"}
-_ABOUT_DECORATION = {*range(10401, 10405), *range(10801, 10806)}  # annotations and notes
+# Faults in metaids, SBO terms, annotations and notes, which leave the mathematics clear.
+_ABOUT_DECORATION = {*range(10307, 10310), *range(10401, 10405), *range(10801, 10806)}
 
 
 def open_document(text: str, path: Path | None) -> tuple[Element, str]:
     """The document and its text, which is that of the flat model if the file has submodels."""
     # The text is decoded already, whatever it declares. Line numbers stay as they are.
     body = re.sub(r"\A(\s*)<\?xml\s[^>]*>", r"\1", text)
-    _screen(body)
+    Screen().check(body)
     document = libsbml.readSBMLFromString(_DECLARATION + body)
     _refuse_packages(document)
     _raise_first_error(document)
@@ -46,34 +43,6 @@ def kind_of(element: Element) -> str:
 
 def fault(element: Element, cause: str, kind: type[InputError] = InputError) -> InputError:
     return kind(cause, line=element.getLine() or None)
-
-
-def _screen(text: str) -> None:
-    """Refuses what is not XML, not SBML, or too large for libSBML."""
-    parser, children = expat.ParserCreate(), [0]
-
-    def refuse(cause: str) -> None:
-        raise InputError(cause, line=parser.CurrentLineNumber)
-
-    def enter(tag: str, _: object) -> None:
-        if len(children) == 1 and tag.rpartition(":")[2] != "sbml":
-            refuse(f"this is not SBML: its root element is <{tag}>")
-        if len(children) > MAX_NESTING:
-            refuse(f"elements are nested more than {MAX_NESTING:,} deep")
-        children[-1] += 1
-        children.append(0)
-
-    def leave(tag: str) -> None:
-        if children.pop() > MAX_TERMS + 1 and tag.endswith("apply"):
-            refuse(f"a formula has more than {MAX_TERMS:,} terms")
-
-    parser.StartElementHandler, parser.EndElementHandler = enter, leave
-    parser.EntityDeclHandler = lambda *_: refuse("XML entities cannot be declared in SBML")
-    try:
-        parser.Parse(text, True)
-    except expat.ExpatError as error:
-        cause = f"the XML is malformed: {expat.ErrorString(error.code)}"
-        raise InputError(cause, line=error.lineno) from None
 
 
 def _refuse_packages(document: Element) -> None:

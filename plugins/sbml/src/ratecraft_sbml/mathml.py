@@ -121,7 +121,7 @@ class MathReader:
 
 def _operands(node: Element, kind: int) -> list[Element]:
     """libSBML stores a long sum or product as nested pairs, which this undoes."""
-    backwards = []
+    backwards: list[Element] = []
     while count := node.getNumChildren():
         backwards += map(node.getChild, range(count - 1, 0, -1))
         node = node.getChild(0)

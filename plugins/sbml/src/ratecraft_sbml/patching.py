@@ -74,7 +74,8 @@ def _is_local(element: Element) -> bool:
 
 
 def _parts(model: Model) -> dict[str, object]:
-    return {part.name: part for part in (*model.compartments, *model.species, *model.parameters)}
+    parts = (*model.compartments, *model.species, *model.parameters)
+    return dict(zip(model.starts, parts, strict=True))
 
 
 def _structure(model: Model, added: list[str]) -> tuple[object, ...]:

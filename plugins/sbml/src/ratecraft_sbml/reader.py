@@ -179,6 +179,12 @@ class Reader:
             is_given = reference.isSetStoichiometry()
             stoichiometry = number(reference.getStoichiometry()) if is_given else ONE
         species = self._require(reference.getSpecies(), reference, "Species")
+        if (
+            self.elements[species].getConstant()
+            and not self.elements[species].getBoundaryCondition()
+        ):
+            cause = f"'{species}' is constant, so only as a boundary species can it react"
+            raise fault(reference, cause)
         return Participant(species=species, stoichiometry=stoichiometry)
 
     def _rules(self, events: tuple[Event, ...]) -> list[Rule]:

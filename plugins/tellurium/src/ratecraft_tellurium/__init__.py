@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ratecraft.component import Component
+from ratecraft.errors import InputError
 from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.hooks import hookimpl
 from ratecraft.model import Model
@@ -28,7 +29,10 @@ class AntimonySource(ModelSource):
     def parse(self, text: str, path: Path | None = None) -> Model:
         from ratecraft_tellurium.translating import antimony_to_sbml
 
-        return read_sbml(antimony_to_sbml(text, path), self.ignore_constraints)
+        model = read_sbml(antimony_to_sbml(text, path), self.ignore_constraints)
+        if not model.names:
+            raise InputError("the Antimony text holds no model")
+        return model
 
     @classmethod
     def adopt(cls, live: object) -> Model | None:

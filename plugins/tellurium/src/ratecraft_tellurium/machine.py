@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -110,7 +111,7 @@ class Machine:
 
     def settle(self) -> None:
         """Integrates until ten times as long changes nothing, which finds no unstable state."""
-        before = np.nan
+        before = np.full(len(self.variables), np.nan)
         for time in self.clock + _SETTLING_TIMES:
             try:
                 self.advance(self.origin + time)
@@ -136,7 +137,7 @@ class Machine:
         self._restart()
 
     def _load(self, sbml: str) -> None:
-        self.runner = roadrunner.RoadRunner(sbml)
+        self.runner: Any = roadrunner.RoadRunner(sbml)
         self.state, self.integrator = self.runner.model, self.runner.integrator
 
     def _amounts(self) -> Floats:

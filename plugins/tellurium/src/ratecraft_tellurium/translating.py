@@ -24,6 +24,14 @@ def _library() -> Iterator[None]:
             antimony.clearDirectories()
 
 
+def _last_error() -> str:
+    try:
+        message = antimony.getLastError()
+    except UnicodeDecodeError as error:  # it quotes only the first byte of a letter such as α
+        message = error.object.decode(errors="replace")
+    return " ".join(message.split())
+
+
 def antimony_to_sbml(text: str, path: Path | None) -> str:
     with _library():
         if path:
@@ -31,14 +39,15 @@ def antimony_to_sbml(text: str, path: Path | None) -> str:
         is_loaded = antimony.loadAntimonyString(text + "\n") >= 0
         if is_loaded and (sbml := antimony.getSBMLString(antimony.getMainModuleName())):
             return str(sbml)
-        cause = " ".join(antimony.getLastError().split())
-    if located := re.match(r"Error in model string, line (\d+): (.*)", cause):
-        raise InputError(located[2], line=int(located[1]))
-    raise InputError(cause)
+        cause = _last_error()
+    located = re.match(r"Error in model string, line (\d+): (.*)", cause)
+    if "from libSBML: " in cause:  # a fault of the whole model, whatever line is given
+        raise InputError(cause.partition("from libSBML: ")[2])
+    raise InputError(located[2], line=int(located[1])) if located else InputError(cause)
 
 
 def sbml_to_antimony(sbml: str) -> str:
     with _library():
         if antimony.loadSBMLString(sbml) < 0:
-            raise UnsupportedError(f"Antimony cannot hold this model: {antimony.getLastError()}")
+            raise UnsupportedError(f"Antimony cannot hold this model: {_last_error()}")
         return str(antimony.getAntimonyString())

@@ -3,10 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import partial
 from typing import TypeAlias
 
 from ratecraft.editing import constants
-from ratecraft.errors import InputError
 from ratecraft.experiment import Experiment, Period
 from ratecraft.expression import Expr, symbol
 from ratecraft.model import Model
@@ -18,13 +18,12 @@ Condition: TypeAlias = dict[Expr, Expr]
 
 
 def read_v1_conditions(table: Table, scope: Scope) -> dict[str, Condition]:
-    targets = {}
-    for column in table.columns:
-        if column not in ("conditionId", "conditionName") and table.rows:
-            try:
-                targets[column] = scope.target(to_identifier(column))
-            except InputError as error:
-                raise table.rows[0].fault(column, error.cause) from None
+    targets = {
+        column: scope.target(column, partial(row.fault, column))
+        for row in table.rows[:1]
+        for column in table.columns
+        if column not in ("conditionId", "conditionName")
+    }
     return {
         name: {
             target: value
@@ -36,7 +35,10 @@ def read_v1_conditions(table: Table, scope: Scope) -> dict[str, Condition]:
 
 
 def read_v2_conditions(table: Table, scope: Scope) -> dict[str, Condition]:
-    targets = [row.read("targetId", lambda t: scope.target(to_identifier(t))) for row in table.rows]
+    targets = [
+        scope.target(row.read("targetId", to_identifier), partial(row.fault, "targetId"))
+        for row in table.rows
+    ]
     conditions: dict[str, Condition] = defaultdict(dict)
     for row, target in zip(table.rows, targets, strict=True):
         condition = conditions[row.read("conditionId", to_identifier)]

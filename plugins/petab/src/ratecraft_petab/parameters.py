@@ -1,6 +1,7 @@
 """Reads the parameter table."""
 
 import math
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -25,7 +26,7 @@ def read_parameters(
     estimated, starts = [], scope.model.starts
     values: dict[str, Operand] = {}
     for name, row in rows.items():
-        in_model = row.read("parameterId", scope.settable)
+        in_model = scope.settable(name, partial(row.fault, "parameterId"))
         if in_model != name:
             values[in_model] = symbol(name)
         if not is_estimated(row):

@@ -59,8 +59,8 @@ def read_problem(manifest: Manifest) -> tuple[Study, dict[str, Table]]:
     formulas = [f for one in dataset.observables for f in (one.formula, one.noise) if f]
     formulas += [value for condition in conditions.values() for value in condition.values()]
     for name in scope.outputs.keys() - symbols(*formulas):
-        cause = f"a condition sets '{name}', which neither the model nor an observable has."
-        raise InputError(cause + suggest(name, scope.model.names), tables["condition"].rows[0].file)
+        cause = f"neither the model nor an observable has '{name}'."
+        raise scope.outputs[name](cause + suggest(name, scope.model.names))
 
     notes = []
     if skipped := len(tables["measurement"].rows) - len(rows):
@@ -69,7 +69,7 @@ def read_problem(manifest: Manifest) -> tuple[Study, dict[str, Table]]:
         notes.append("Initialization priors are not used: searches start anywhere in the bounds.")
     kept = {kind: list(manifest.texts[kind].values()) for kind in ("parameter", "measurement")}
     source = SourceDocument(format=f"petab-v{version}", text=json.dumps(kept))
-    dataset = dataset.replace(name=manifest.name, notes=notes)
+    dataset = dataset.replace(name=manifest.name, notes=notes, source=source)
     return Study(model=model, dataset=dataset, parameters=tuple(estimated)), tables
 
 

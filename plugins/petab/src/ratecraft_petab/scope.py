@@ -1,11 +1,14 @@
 """The names that a problem's tables may use, and formulas of them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from ratecraft.errors import InputError, suggest
 from ratecraft.expression import Expr, parse, substitute, symbol, symbols
 from ratecraft.model import Model
 from ratecraft_petab.table import Table
+
+Fault = Callable[[str], InputError]
+"""Makes the error for a cause at one place of a table."""
 
 
 class Scope:
@@ -24,7 +27,7 @@ class Scope:
         self.names = self._in_model | self.parameters | set(self.aliases)
         self._renamed = {symbol(alias): symbol(name) for alias, name in self.aliases.items()}
         self._in_table = {self.aliases.get(name, name) for name in self.parameters}
-        self.outputs: dict[str, None] = {}
+        self.outputs: dict[str, Fault] = {}
         """The parameters that only conditions define, for observables to read."""
 
     def formula(self, text: str, local: Collection[str] = ()) -> Expr:
@@ -35,20 +38,20 @@ class Scope:
                 raise InputError(f"'{name}' is not defined.{suggest(name, [*self.names, *local])}")
         return substitute(formula, self._renamed) if self._renamed else formula
 
-    def settable(self, name: str) -> str:
+    def settable(self, name: str, fault: Fault) -> str:
         """The model's name for something that a table gives a value."""
         name = self.aliases.get(name, name)
         if name in self._computed:
-            raise InputError(f"'{name}' cannot be set: the model computes it from a formula")
+            raise fault(f"'{name}' cannot be set: the model computes it from a formula")
         return name
 
-    def target(self, name: str) -> Expr:
+    def target(self, name: str, fault: Fault) -> Expr:
         """What a condition sets."""
-        name = self.settable(name)
+        name = self.settable(name, fault)
         if name in self._in_table:
-            raise InputError(f"'{name}' is set both here and in the parameter table")
+            raise fault(f"'{name}' is set both here and in the parameter table")
         if name not in self._in_model:
-            self.outputs[name] = None
+            self.outputs.setdefault(name, fault)
             self.names.add(name)
         return symbol(name)
 

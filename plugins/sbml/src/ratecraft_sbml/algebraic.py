@@ -7,8 +7,10 @@ from ratecraft.expression import Expr, symbols
 from ratecraft.model import Rule
 from ratecraft_sbml.document import Element, fault
 
+Rank = tuple[bool, ...]
 
-def match_rules(equations: Sequence[tuple[Element, Expr]], free: Mapping[str, int]) -> list[Rule]:
+
+def match_rules(equations: Sequence[tuple[Element, Expr]], free: Mapping[str, Rank]) -> list[Rule]:
     """`free` ranks the variables that nothing else determines: the lowest are matched first."""
     rules_with: dict[str, list[int]] = defaultdict(list)
     for index, (_, formula) in enumerate(equations):

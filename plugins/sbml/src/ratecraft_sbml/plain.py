@@ -11,15 +11,7 @@ from ratecraft.expression import (
     symbols,
     total,
 )
-from ratecraft.model import Model, Species
-
-
-def as_named(species: Species, quantity: str | None, value: Expr) -> Expr:
-    """An amount or concentration, as what the species' name stands for in formulas."""
-    own = "amount" if species.as_amount else "concentration"
-    if species.compartment is None or quantity in (None, own):
-        return value
-    return call("mul" if species.as_amount else "div", value, symbol(species.compartment))
+from ratecraft.model import Model
 
 
 class Plain:

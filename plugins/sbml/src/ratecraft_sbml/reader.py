@@ -19,11 +19,11 @@ from ratecraft.model import (
     SourceDocument,
     Species,
 )
+from ratecraft.naming import unused
 from ratecraft.record import first_cause
-from ratecraft_sbml.algebraic import match_rules
+from ratecraft_sbml.algebraic import Rank, match_rules
 from ratecraft_sbml.document import Element, fault, kind_of, open_document
 from ratecraft_sbml.mathml import MathReader
-from ratecraft_sbml.naming import unused
 
 
 class Reader:
@@ -43,6 +43,9 @@ class Reader:
         ):
             if self.elements.setdefault(element.getId(), element) is not element:
                 raise fault(element, f"'{element.getId()}' is defined more than once")
+        self.boundary = {
+            one.getId() for one in sbml.getListOfSpecies() if one.getBoundaryCondition()
+        }
         self.math = MathReader(set(self.elements), sbml.getListOfFunctionDefinitions())
         self.assigned = self._assignments(sbml.getListOfInitialAssignments())
 
@@ -136,7 +139,7 @@ class Reader:
             initial=initial,
             initial_as=("concentration" if as_amount else "amount") if is_converted else None,
             as_amount=as_amount,
-            boundary=species.getBoundaryCondition() or species.getConstant(),
+            boundary=name in self.boundary or species.getConstant(),
             conversion_factor=symbol(self._require(factor, species)) if factor else ONE,
         )
 
@@ -179,10 +182,7 @@ class Reader:
             is_given = reference.isSetStoichiometry()
             stoichiometry = number(reference.getStoichiometry()) if is_given else ONE
         species = self._require(reference.getSpecies(), reference, "Species")
-        if (
-            self.elements[species].getConstant()
-            and not self.elements[species].getBoundaryCondition()
-        ):
+        if species not in self.boundary and self.elements[species].getConstant():
             cause = f"'{species}' is constant, so only as a boundary species can it react"
             raise fault(reference, cause)
         return Participant(species=species, stoichiometry=stoichiometry)
@@ -204,16 +204,13 @@ class Reader:
                 )
         return rules + (match_rules(equations, self._free(rules, events)) if equations else [])
 
-    def _free(self, rules: list[Rule], events: tuple[Event, ...]) -> dict[str, int]:
+    def _free(self, rules: list[Rule], events: tuple[Event, ...]) -> dict[str, Rank]:
         """The variables left to algebraic rules. Those with another source of value rank last."""
-        boundary = {
-            one.getId() for one in self.sbml.getListOfSpecies() if one.getBoundaryCondition()
-        }
-        reacting = {one.getSpecies() for one in self._references()} - boundary
+        reacting = {one.getSpecies() for one in self._references()} - self.boundary
         taken = reacting | {rule.target for rule in rules}
         reset = {name for event in events for name in event.assignments}
         return {
-            name: 4 * (name in reset) + 2 * (self._start(name) is not None) + (name in boundary)
+            name: (name in reset, self._start(name) is not None, name in self.boundary)
             for name in set(self.math.names) - taken
             if kind_of(self.elements[name]) != "Reaction"
             and (self.level == 1 or not self.elements[name].getConstant())

@@ -2,9 +2,9 @@
 
 from ratecraft.expression import ONE, Expr, symbols
 from ratecraft.model import Event, Model, Participant, Reaction, Rule, Species
+from ratecraft.naming import IDENTIFIER, as_named, resembling, unused
 from ratecraft_sbml.markup import Lines, element, list_of, mathml
-from ratecraft_sbml.naming import IDENTIFIER, resembling, unused
-from ratecraft_sbml.plain import Plain, as_named, is_constant
+from ratecraft_sbml.plain import Plain, is_constant
 
 
 class Writer:

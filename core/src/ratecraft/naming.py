@@ -1,11 +1,22 @@
-"""SBML identifiers."""
+"""Names as formats need them: plain identifiers, and what a species' name stands for."""
 
 import re
 import unicodedata
 from collections.abc import Container
 from itertools import count
 
+from ratecraft.expression import Expr, call, symbol
+from ratecraft.model import Species
+
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+
+
+def as_named(species: Species, quantity: str | None, value: Expr) -> Expr:
+    """An amount or concentration, as what the species' name stands for in formulas."""
+    own = "amount" if species.as_amount else "concentration"
+    if species.compartment is None or quantity in (None, own):
+        return value
+    return call("mul" if species.as_amount else "div", value, symbol(species.compartment))
 
 
 def unused(stem: str, taken: Container[str]) -> str:

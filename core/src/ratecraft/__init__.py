@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ratecraft.runner import RunResult as RunResult
     from ratecraft.runner import load_problem as load_problem
     from ratecraft.runner import run as run
+    from ratecraft.search import BatchFunction as BatchFunction
     from ratecraft.search import Budget as Budget
     from ratecraft.search import Optimizer as Optimizer
     from ratecraft.search import Search as Search
@@ -37,7 +38,7 @@ _MODULES = {
     "objective": ("Objective",),
     "problem": ("Problem",),
     "runner": ("RunResult", "load_problem", "run"),
-    "search": ("Budget", "Optimizer", "Search"),
+    "search": ("BatchFunction", "Budget", "Optimizer", "Search"),
     "simulating": ("simulate", "steady_state"),
     "simulator": ("Simulator",),
     "step": ("Step",),

@@ -75,13 +75,13 @@ class Configuration(Options):
     inputs: dict[str, InputSettings] = {}
     start: FiniteFloat = 0.0
     """The time at which every condition starts."""
-    objective: Choice = Field("gaussian", validate_default=True)  # type: ignore[assignment]
-    simulator: Choice = Field(DEFAULT_SIMULATOR, validate_default=True)  # type: ignore[assignment]
+    objective: Choice = Field("gaussian", validate_default=True)
+    simulator: Choice = Field(DEFAULT_SIMULATOR, validate_default=True)
     tolerances: Tolerances = Field(default_factory=Tolerances)
     seed: NonNegativeInt = 0
     workers: PositiveInt | None = None
     """Threads; by default one for each core."""
-    steps: tuple[Choice, ...] = Field(("fit",), validate_default=True)  # type: ignore[assignment]
+    steps: tuple[Choice, ...] = Field(("fit",), validate_default=True)
 
     _file: Path | None = PrivateAttr(None)
     _lines: dict[Keys, int] = PrivateAttr({})

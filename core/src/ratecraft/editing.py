@@ -6,6 +6,7 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from ratecraft.errors import InputError
+from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, evaluate, postorder, symbol, symbols
 from ratecraft.inputs import Input
 from ratecraft.model import Model, Parameter
@@ -33,7 +34,8 @@ def applied(model: Model, starts: Mapping[Expr, Expr], inputs: Sequence[Input] =
 def constants(model: Model) -> dict[str, Expr | None]:
     """The parameters and compartments that nothing in the model changes, with their values."""
     changing = {
-        *(part.name for part in (*model.species, *model.inputs)),
+        *(species.name for species in model.species),
+        *(signal.name for signal in model.inputs),
         *(rule.target for rule in model.rules),
         *(target for event in model.events for target in event.assignments),
     }
@@ -64,3 +66,9 @@ def start_values(model: Model) -> dict[str, float]:
             needed = {node: known[node] for node in postorder([formula]) if node in known}
             known[symbol(name)] = float(evaluate(formula, needed))
     return {node.name: value for node, value in known.items() if math.isfinite(value)}
+
+
+def values_set(experiment: Experiment) -> list[tuple[Expr, Expr]]:
+    """Every target and value, at the start or later."""
+    groups = (experiment.initial, *(period.changes for period in experiment.periods))
+    return [pair for group in groups for pair in group.items()]

@@ -1,7 +1,7 @@
 """The errors that Ratecraft raises on purpose. Anything else is a bug."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 
 
@@ -51,3 +51,9 @@ def suggest(name: str, known: Iterable[str], likeness: float = 0.5) -> str:
     if not nearest:
         return ""
     return f" Did you mean {' or '.join(repr(by_folded[match]) for match in nearest)}?"
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    """Names for a message, which stays short however many there are."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -54,7 +54,7 @@ class ProblemSource(Source):
 
 
 class Writer(Component):
-    """Writers return content for the core to store. What they cannot write is `UnsupportedError`."""
+    """Returns content for the core to store. What a form cannot hold is `UnsupportedError`."""
 
     suffixes: ClassVar[tuple[str, ...]]
 

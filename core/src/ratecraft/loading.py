@@ -53,7 +53,7 @@ def load_model(path: object, format: str | None = None, **options: Any) -> Model
     """
     if not isinstance(path, str | PathLike):
         sources = registry.components(ModelSource).values()
-        adopted = path if isinstance(path, Model) else None
+        adopted: Document | None = path if isinstance(path, Model) else None
         for one in sources:
             adopted = adopted or one.adopt(path)
         if adopted is None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from ratecraft import registry
 from ratecraft.assembly import Assembly
+from ratecraft.component import Component
 from ratecraft.configuration import Source, load_configuration
 from ratecraft.errors import InputError
 from ratecraft.model import Model
@@ -117,11 +118,8 @@ class Run:
                 context = _Context(self.assembly, label, latest, progress)
                 context.progress(None, "")
                 result = step.run(context)
-                store(label, result)  # at once, so that a failure in what follows loses nothing
-                hook = registry.plugin_manager().hook.ratecraft_after_step
-                for addition in hook(step=step, context=context, result=result):
-                    result = result.merged(addition)
-                store(label, result)
+                store(label, result)  # at once, in case what follows is interrupted
+                store(label, result := _with_additions(result, step, context))
                 folder.write_step(label, result)
                 results[label] = latest[step.name] = result
         except BaseException as error:
@@ -138,11 +136,32 @@ class Run:
         for key, file in given:
             if isinstance(file, File):
                 resolved[key]["path"] = str(file.path.absolute())
-        objective, simulator, *steps = (
-            {one.name: one.model_dump(mode="json", by_alias=True)}
-            for one in (assembly.objective, assembly.simulator, *self.steps.values())
-        )
-        return resolved | {"objective": objective, "simulator": simulator, "steps": steps}
+        if assembly.has_problem:
+            resolved["objective"] = _with_options(assembly.objective)
+            resolved["simulator"] = _with_options(assembly.simulator)
+        return resolved | {"steps": list(map(_with_options, self.steps.values()))}
+
+
+def _with_options(component: Component) -> dict[str, Any]:
+    return {component.name: component.model_dump(mode="json", by_alias=True)}
+
+
+def _with_additions(result: StepResult, step: Step, context: Context) -> StepResult:
+    """Asks each plugin by itself, so that the fault of one costs only its own addition."""
+    manager = registry.plugin_manager()
+    followers = manager.hook.ratecraft_after_step.get_hookimpls()
+    for follower in followers:
+        others = [one.plugin for one in followers if one is not follower]
+        hook = manager.subset_hook_caller("ratecraft_after_step", others)
+        try:
+            additions = hook(step=step, context=context, result=result)
+        except Exception as error:
+            cause = (
+                f"Plugin '{follower.plugin_name}' added nothing: {type(error).__name__}: {error}"
+            )
+            additions = [StepResult(summary={}, findings=(cause,))]
+        result = reduce(StepResult.merged, additions, result)
+    return result
 
 
 def load_problem(source: Source) -> Problem:

@@ -1,6 +1,5 @@
 """The sections of a configuration. Formulas stay text until the model's names are known."""
 
-import math
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
@@ -98,11 +97,8 @@ class ParameterSettings(Options):
     def _check(self) -> Self:
         if self.value is not None and (self.bounds or self.prior or self.start is not None):
             raise ValueError("`value` fixes a parameter. To estimate it from there, use `start`")
-        lower, upper = self.bounds or (-math.inf, math.inf)
-        if lower > upper:
+        if self.bounds and self.bounds[0] > self.bounds[1]:
             raise ValueError("the lower bound is above the upper")
-        if self.start is not None and lower < upper and not lower <= self.start <= upper:
-            raise ValueError("the start lies outside the bounds")
         return self
 
 

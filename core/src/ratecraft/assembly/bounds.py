@@ -2,15 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from ratecraft.assembly.starts import variables
-from ratecraft.editing import in_order, start_values
+from ratecraft.dataset import Observable
+from ratecraft.editing import in_order, start_values, values_set
 from ratecraft.equations import rate_equations
-from ratecraft.errors import InputError
+from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import (
     TIME,
     Expr,
@@ -21,6 +22,7 @@ from ratecraft.expression import (
     symbol,
     symbols,
 )
+from ratecraft.model import Model
 from ratecraft.plan import target_name
 from ratecraft.study import Study
 
@@ -68,58 +70,53 @@ class _Scales:
         model, dataset, rows = study.model, study.dataset, study.dataset.measurements
         starts = np.array([experiment.start for experiment in dataset.experiments])
         elapsed = rows.time - starts[rows.experiment]
-        self.span = float(max(elapsed[np.isfinite(elapsed)], default=0)) or 1.0
+        self.span = float(elapsed[np.isfinite(elapsed)].max(initial=0)) or 1.0
         peaks = np.zeros(len(dataset.observables))
         np.maximum.at(peaks, rows.observable, np.abs(rows.value))
         columns = list(zip(dataset.observables, peaks.tolist(), strict=True))
         self.variables = set(variables(model))
         known = {name: abs(value) for name, value in start_values(model).items() if value}
         known |= {one.formula.name: peak for one, peak in columns if peak and one.formula.name}
-        level = max((known[n] for n in self.variables & known.keys()), default=max(peaks) or 1.0)
-        self.general = [level, 1 / self.span, 1.0]
-        self.typical = defaultdict(lambda: 1.0, dict.fromkeys(self.variables, level) | known)
-
-        settings = [*model.starts.items()] + [
-            (target_name(target), value)
-            for one in dataset.experiments
-            for group in (one.initial, *(period.changes for period in one.periods))
-            for target, value in group.items()
-        ]
+        level = max((known[n] for n in self.variables & known.keys()), default=peaks.max() or 1.0)
+        self.general = [level, self.span, 1 / self.span, 1.0]
+        self.typical = dict.fromkeys(self.variables, level) | known
+        settings = [*model.starts.items()]
+        settings += [(target_name(t), v) for one in dataset.experiments for t, v in values_set(one)]
         self.stands_for = {value.name: name for name, value in settings if value and value.name}
+        terms = (term for one, _ in columns if one.formula.op == "add" for term in one.formula.args)
+        self.offsets = {term.name for term in terms} - set(model.names)
 
+        goals = list(self._goals(model, columns))
+        nodes = postorder(formula for formula, _ in goals)
+        self.exponents = set(symbols(*(n.args[1] for n in nodes if n.op == "pow"))) - self.variables
+        slopes = [(name, slope, goal) for one, goal in goals for name, slope in self._slopes(one)]
+        # What is neither a factor nor an exponent is mostly a level, such as a Michaelis constant.
+        levels = {name for name, slope, _ in slopes if name in symbols(slope)} - self.exponents
+        sizes = dict.fromkeys(levels, level) | self.typical
+        named = (node for node in nodes if node.op in ("symbol", "amount", "concentration"))
+        point = {node: sizes.get(target_name(node), 1.0) for node in named} | {TIME: self.span / 2}
+        self.of_factors: dict[str, list[float]] = defaultdict(list)
+        for name, slope, goal in slopes:
+            with suppress(InputError), np.errstate(all="ignore"):  # a delay has no value at a point
+                size = float(goal / abs(evaluate(slope, point)))
+                if name not in levels and 1e-100 < size < 1e100:
+                    self.of_factors[name].append(size)
+
+    def _goals(
+        self, model: Model, columns: list[tuple[Observable, float]]
+    ) -> Iterator[tuple[Expr, float]]:
+        """Each rate, observable and noise formula, with the size that it should have."""
         expanded: dict[Expr, Expr] = {}
         for name, formula in in_order(model.definitions):
             expanded[symbol(name)] = substitute(formula, expanded)
-        goals = [
-            (substitute(rate, expanded), self.typical[target_name(variable)] / self.span)
-            for variable, rate in rate_equations(model).items()
-        ]
-        goals += [(substitute(one.formula, expanded), peak) for one, peak in columns]
-        goals += [
-            (one.noise, peak / 10 if one.transformation == "linear" else 0.1)
-            for one, peak in columns
-            if one.noise
-        ]
-        nodes = postorder(formula for formula, _ in goals)
-        powers = (node.args[1] for node in nodes if node.op == "pow")
-        self.exponents = set(symbols(*powers)) - self.variables
-        terms = (term for one, _ in columns if one.formula.op == "add" for term in one.formula.args)
-        self.offsets = {term.name for term in terms} - set(model.names)
-        point = {
-            node: self.typical[target_name(node)]
-            for node in nodes
-            if node.op in ("symbol", "amount", "concentration")
-        } | {TIME: self.span / 2}
-        self.of_factors: dict[str, list[float]] = defaultdict(list)
-        for formula, goal in goals:
-            with suppress(InputError):  # such as a delay, which has no value at one point
-                self._add_factors(formula, goal, point)
+        for variable, rate in rate_equations(model).items():
+            yield substitute(rate, expanded), self.typical[target_name(variable)] / self.span
+        for one, peak in columns:
+            yield substitute(one.formula, expanded), peak
+            if one.noise:
+                yield one.noise, peak / 10 if one.transformation == "linear" else 0.1
 
-    def _add_factors(self, formula: Expr, goal: float, point: dict[Expr, float]) -> None:
+    def _slopes(self, formula: Expr) -> Iterator[tuple[str, Expr]]:
         free = [symbol(name) for name in symbols(formula) if name not in self.variables]
-        for name, slope in gradients([formula], free)[0].items():
-            if name.name not in symbols(slope):
-                with np.errstate(all="ignore"):
-                    size = float(goal / abs(evaluate(slope, point)))
-                if 1e-100 < size < 1e100:
-                    self.of_factors[name.name].append(size)
+        with suppress(UnsupportedError):
+            yield from ((by.name, one) for by, one in gradients([formula], free)[0].items())

@@ -1,6 +1,7 @@
 """The experiments of a study, from its table's conditions and the configuration."""
 
 import math
+from collections.abc import Iterator
 
 from ratecraft.assembly.columns import Course, courses, map_columns, match, without
 from ratecraft.assembly.formulas import Reader
@@ -25,7 +26,11 @@ class Conditions:
     def __init__(self, reader: Reader, model: Model, table: Dataset) -> None:
         self.reader, self.model, self.table = reader, model, table
         self.configuration = reader.configuration
-        self.constants = constants(model)
+        self.driven = {signal.name for signal in model.inputs}.union(
+            self.configuration.inputs,
+            *(one.inputs for one in self.configuration.conditions.values()),
+        )
+        self.constants = {n: v for n, v in constants(model).items() if n not in self.driven}
         self.signals: dict[str, str] = {}
         self.courses: dict[str, dict[int, Course]] = {}
 
@@ -35,13 +40,12 @@ class Conditions:
             with self.configuration.at("conditions", name):
                 if name not in names:
                     raise InputError(f"the data have no condition '{name}'.{suggest(name, names)}")
-        inputs = [self._inputs(index, one) for index, one in enumerate(self.table.experiments)]
-        driven = {signal.name for group in inputs for signal in group}
+        inputs = [list(self._inputs(*one)) for one in enumerate(self.table.experiments)]
         dataset = map_columns(self.table, self.reader, self.signals)
         settings = {
             column.name: (column.formula, courses(dataset, index))
             for index, column in enumerate(dataset.observables)
-            if column.formula.name in self.constants.keys() - driven
+            if column.formula.name in self.constants
             and column.name not in (*self.signals, *self.configuration.observables)
         }
         experiments = []
@@ -51,10 +55,8 @@ class Conditions:
                 for header, (target, by_experiment) in settings.items()
                 if index in by_experiment
             }
-            own = {signal.name for signal in (*self.model.inputs, *inputs[index])}
-            idle = [self._idle_input(name, one) for name in sorted(driven - own)]
-            one = one.replace(inputs=(*one.inputs, *inputs[index], *idle))
-            experiments.append(self._experiment(one, values, driven))
+            driven = one.replace(inputs=(*one.inputs, *inputs[index]))
+            experiments.append(self._experiment(driven, values))
         notes = [f"Column '{header}' is the input {name}." for header, name in self.signals.items()]
         notes += [
             f"Column '{h}' sets {name} for each condition." for h, (name, _) in settings.items()
@@ -65,21 +67,31 @@ class Conditions:
     def _given(self, experiment: Experiment) -> ConditionSettings:
         return self.configuration.conditions.get(experiment.name) or ConditionSettings()
 
-    def _inputs(self, index: int, experiment: Experiment) -> list[Input]:
+    def _inputs(self, index: int, experiment: Experiment) -> Iterator[Input]:
         """Those that are not the same for every condition, and so not in the model."""
-        own = self._given(experiment).inputs
-        measured = {name: one for name, one in self.configuration.inputs.items() if one.column}
-        signals = []
-        for name, given in (measured | own).items():
-            place = ("conditions", experiment.name) if name in own else ()
+        own = self._given(experiment)
+        present = {signal.name for signal in (*self.model.inputs, *experiment.inputs)}
+        for name in sorted(self.driven):
+            is_own = name in own.inputs or name in own.values
+            given = own.inputs.get(name) or self.configuration.inputs.get(name)
+            place = ("conditions", experiment.name) if is_own else ()
             with self.configuration.at(*place, "inputs", name):
                 self.reader.require_drivable(name)
-                signals.append(
-                    self._measured(name, given, index)
-                    if given.column
-                    else self.reader.signal(name, given)
-                )
-        return signals
+                if name in own.values and name in own.inputs:
+                    raise InputError(f"'{name}' is given both a value and an input")
+                if name in own.values:
+                    yield self._level(name, self.reader.formula(own.values[name]))
+                elif given and given.column:
+                    yield self._measured(name, given, index)
+                elif given and is_own:
+                    yield self.reader.signal(name, given)
+                elif name not in present:
+                    if (value := self.model.starts[name]) is None:
+                        raise InputError(f"it has no input and no value{under(experiment)}")
+                    yield self._level(name, value)
+
+    def _level(self, name: str, value: Expr) -> Input:
+        return Input(name=name, times=(self.configuration.start,), values=(value,))
 
     def _measured(self, name: str, given: InputSettings, experiment: int) -> Input:
         headers, column = [one.name for one in self.table.observables], str(given.column)
@@ -98,12 +110,6 @@ class Conditions:
             name=name, times=tuple(times), values=levels, interpolation=given.interpolation
         )
 
-    def _idle_input(self, name: str, experiment: Experiment) -> Input:
-        """The model's own value, for a condition that lacks an input which others have."""
-        if (value := self.model.starts[name]) is None:
-            raise InputError(f"'{name}' has neither an input nor a value{under(experiment)}")
-        return Input(name=name, times=(self.configuration.start,), values=(value,))
-
     def _setting(self, header: str, course: Course, experiment: Experiment) -> Expr:
         if course.varies:
             raise InputError(
@@ -114,12 +120,11 @@ class Conditions:
             )
         return number(course.values[0])
 
-    def _experiment(
-        self, base: Experiment, values: dict[Expr, Expr], driven: set[str]
-    ) -> Experiment:
+    def _experiment(self, base: Experiment, values: dict[Expr, Expr]) -> Experiment:
         given, start = self._given(base), self.configuration.start
         place = ("conditions", base.name) if base.name in self.configuration.conditions else ()
-        configured = self.reader.values(given.values, *place)
+        levels = {key: text for key, text in given.values.items() if key not in self.driven}
+        configured = self.reader.values(levels, *place)
         is_own = given.preequilibration is not None
         before = given.preequilibration if is_own else self.configuration.preequilibration
         initial = self.reader.values(before or {}, *(place if is_own else ()), "preequilibration")
@@ -127,7 +132,7 @@ class Conditions:
             for target in values.keys() & configured.keys():
                 raise InputError(f"'{target}' is set both here and by a column of the data")
             values |= configured
-            for name in driven.intersection(map(target_name, (*values, *initial))):
+            for name in self.driven.intersection(map(target_name, (*values, *initial))):
                 raise InputError(f"'{name}' cannot be set: an input gives its value")
             at_start = values if before is None else initial
             in_order(self.model.starts | {target_name(t): v for t, v in at_start.items()})

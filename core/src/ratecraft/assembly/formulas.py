@@ -1,6 +1,8 @@
 """A configuration's formulas and inputs, read with the model's names."""
 
+import math
 from collections.abc import Mapping
+from typing import Any
 
 from ratecraft.configuration import Configuration
 from ratecraft.errors import InputError, suggest
@@ -26,6 +28,8 @@ class Reader:
 
     def formula(self, text: str) -> Expr:
         formula = symbol(text) if text in self.names else parse(text, self.names)
+        if formula.value is not None and not math.isfinite(formula.value):
+            raise InputError("the value must be finite")
         for node in postorder([formula]):
             if node.op in ("amount", "concentration") and target_name(node) not in self.species:
                 hint = suggest(target_name(node), self.species)
@@ -75,5 +79,7 @@ class Reader:
         if step := given.step:
             return Input.step(name, step.at, self.formula(step.value), self.formula(step.before))
         assert given.pulse
-        levels = {key: self.formula(getattr(given.pulse, key)) for key in ("value", "baseline")}
+        levels: dict[str, Any] = {
+            key: self.formula(getattr(given.pulse, key)) for key in ("value", "baseline")
+        }
         return Input.pulse(name, **dict(given.pulse) | levels)

@@ -29,8 +29,14 @@ C = TypeVar("C", bound=Component)
 class Assembly:
     def __init__(self, configuration: Configuration) -> None:
         self.configuration = configuration
-        self.objective = self.create(Objective, configuration.objective, "objective")
-        self.simulator = self.create(Simulator, configuration.simulator, "simulator")
+
+    @cached_property
+    def objective(self) -> Objective:
+        return self.create(Objective, self.configuration.objective, "objective")
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return self.create(Simulator, self.configuration.simulator, "simulator")
 
     def create(self, interface: type[C], choice: Choice, *keys: str) -> C:
         with self.configuration.at(*keys, within=(choice.name,)):
@@ -42,17 +48,24 @@ class Assembly:
         return bool(given.problem or (given.model and given.data))
 
     @cached_property
+    def _model_as_read(self) -> Model:
+        model = self.configuration.model
+        with self.configuration.at():
+            if model is None:
+                raise InputError("a model is needed: give `model` or `problem`")
+        return (
+            load_model(model.path, model.format, **model.options)
+            if isinstance(model, File)
+            else model
+        )
+
+    @cached_property
     def model(self) -> Model:
         """With the configuration's starts, fixed values, steps and pulses."""
         given = self.configuration
         if given.problem:
             return self.study.model
-        with given.at():
-            if given.model is None:
-                raise InputError("a model is needed: give `model` or `problem`")
-        model = given.model
-        if isinstance(model, File):
-            model = load_model(model.path, model.format, **model.options)
+        model = self._model_as_read
         reader, inputs = Reader(given, model), []
         starts = reader.values(given.initial, "initial")
         started = set(map(target_name, starts))
@@ -88,7 +101,8 @@ class Assembly:
                     study = source.read(file.path)
                 return estimating(study, (), given, self.objective)
             dataset = Conditions(Reader(given, self.model), self.model, self.table).dataset()
-            return estimating(*unknowns(self.model, dataset, given), given, self.objective)
+            study, unasked = unknowns(self.model, dataset, given, self._model_as_read)
+            return estimating(study, unasked, given, self.objective)
 
     @cached_property
     def problem(self) -> Problem:

@@ -5,6 +5,7 @@ import re
 
 from ratecraft.assembly.columns import Course, courses
 from ratecraft.dataset import Dataset
+from ratecraft.errors import listing
 from ratecraft.experiment import Experiment
 from ratecraft.expression import ZERO, Expr, symbol
 from ratecraft.model import Model
@@ -61,9 +62,9 @@ def with_starts(model: Model, dataset: Dataset, listed: set[str], taken: set[str
 
     count = len(experiments)
     notes = [
-        *_note("Not measured and given no start, so starting at 0", unmeasured, count),
+        *_note("With no given or measured start, so starting at 0", unmeasured, count),
         *_note("Measured as exactly 0 at the start time, so starting at 0", absent, count),
-        *_note("Given no start, so it is estimated", {one.name: [] for one in parameters}, 0),
+        *_note("Starts estimated, since none was given", {one.name: [] for one in parameters}, 0),
     ]
     at_zero = (unmeasured | absent).keys() - {species.name for species in model.species}
     return Study(
@@ -102,7 +103,7 @@ def _fresh(wanted: str, taken: set[str]) -> str:
 
 def _note(text: str, cases: dict[str, list[str]], experiments: int) -> list[str]:
     names = [
-        name if len(where) == experiments else f"{name} (in {', '.join(where)})"
+        name if len(where) == experiments else f"{name} (in {listing(where, 3)})"
         for name, where in cases.items()
     ]
-    return [f"{text}: {', '.join(names)}."] if names else []
+    return [f"{text}: {listing(names)}."] if names else []

@@ -1,6 +1,7 @@
 """Which parameters a study estimates, and within which bounds."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ratecraft import registry
 from ratecraft.assembly.bounds import guess_bounds
@@ -8,8 +9,8 @@ from ratecraft.assembly.formulas import Reader
 from ratecraft.assembly.starts import variables, with_starts
 from ratecraft.configuration import Configuration
 from ratecraft.dataset import Dataset
-from ratecraft.editing import constants, start_values
-from ratecraft.errors import InputError, suggest
+from ratecraft.editing import constants, start_values, values_set
+from ratecraft.errors import InputError, listing, suggest
 from ratecraft.expression import Expr, symbols
 from ratecraft.model import Model
 from ratecraft.objective import Objective
@@ -20,25 +21,29 @@ from ratecraft.study import Study
 
 
 def unknowns(
-    model: Model, dataset: Dataset, configuration: Configuration
+    model: Model, dataset: Dataset, configuration: Configuration, as_read: Model
 ) -> tuple[Study, list[str]]:
-    """The study with its unknown starts, and the other names that it must estimate unasked."""
+    """The study with its unknown starts, and the other names that it must estimate unasked.
+
+    `as_read` is the model before the configuration changed it.
+    """
     used = symbols(*(formula for _, formula in model.formulas()), *_formulas(dataset))
-    columns = {column.name for column in dataset.observables}
-    new = [name for name in used if name not in {*model.names}]
-    for name in columns.intersection(new, symbols(*(one.formula for one in dataset.observables))):
+    known, columns = set(model.names), {column.name for column in dataset.observables}
+    for name in (columns - known).intersection(symbols(*(o.formula for o in dataset.observables))):
         with configuration.at("observables"):
             raise InputError(f"a formula cannot use the column '{name}': write its formula out")
-    new = [name for name in new if name not in columns.union(*dataset.placeholders)]
+    known = known.union(columns, *dataset.placeholders)
+    new = [name for name in used if name not in known]
 
     settled = _set_everywhere(dataset) | {*variables(model), *(one.name for one in model.inputs)}
     settled |= {rule.target for rule in model.rules}
     given = {name: value for name, value in model.starts.items() if name not in settled}
     names = [name for name in used if name in given and given[name] is None]
-    if not names and not configuration.parameters:
-        names = [name for name in _rate_parameters(model) if name in given]
-    listed = set(configuration.parameters)
-    return with_starts(model, dataset, listed, {*model.names, *new, *listed}), names + new
+    listed = configuration.parameters
+    if set(names).isdisjoint(as_read.names) and all(o.fixed is not None for o in listed.values()):
+        free = given.keys() - configuration.initial.keys()
+        names = [*(name for name in _rate_parameters(model) if name in free), *names]
+    return with_starts(model, dataset, set(listed), {*known, *new, *listed}), names + new
 
 
 def _formulas(dataset: Dataset) -> Iterator[Expr]:
@@ -47,8 +52,7 @@ def _formulas(dataset: Dataset) -> Iterator[Expr]:
     for placeholders in dataset.placeholders:
         yield from placeholders.values()
     for one in dataset.experiments:
-        yield from one.initial.values()
-        yield from (value for period in one.periods for value in period.changes.values())
+        yield from (value for _, value in values_set(one))
         yield from (value for signal in one.inputs for value in signal.values)
 
 
@@ -115,13 +119,12 @@ def estimating(
     return _with_proposals(study, [n for n in study.parameter_names if n in guessed], configuration)
 
 
-def _bounded(fields: Mapping[str, object], bounds: Sequence[float]) -> EstimatedParameter:
+def _bounded(fields: Mapping[str, Any], bounds: Sequence[float]) -> EstimatedParameter:
     """A parameter with new bounds, on the scale that suits them. A start outside is dropped."""
     lower, upper = bounds
     changes = {"lower": lower, "upper": upper, "scale": "log" if lower > 0 else "linear"}
-    parameter = EstimatedParameter.model_validate({**fields, **changes})
-    is_inside = parameter.start is None or lower <= parameter.start <= upper
-    return parameter if is_inside else parameter.replace(start=None)
+    is_outside = fields["start"] is not None and not lower <= fields["start"] <= upper
+    return EstimatedParameter(**{**fields, **changes} | ({"start": None} if is_outside else {}))
 
 
 def _with_settings(
@@ -143,8 +146,6 @@ def _with_settings(
 def _set(parameter: EstimatedParameter, given: ParameterSettings) -> EstimatedParameter:
     if given.bounds:
         parameter = _bounded(dict(parameter), given.bounds)
-    if given.start is not None and not parameter.lower <= given.start <= parameter.upper:
-        raise InputError(f"the start lies outside [{parameter.lower:g}, {parameter.upper:g}]")
     changes = {key: getattr(given, key) for key in ("scale", "start", "prior")}
     changes["nominal"] = given.start if parameter.nominal is None else None
     return parameter.replace(**{key: one for key, one in changes.items() if one is not None})
@@ -160,7 +161,7 @@ def _with_proposals(study: Study, names: list[str], configuration: Configuration
         _bounded(dict(one), proposed[one.name]) if one.name in proposed else one
         for one in study.parameters
     ]
-    note = f"Estimated within bounds that Ratecraft chose: {', '.join(names)}."
+    note = f"Estimated within bounds that Ratecraft chose: {listing(names)}."
     dataset = study.dataset.replace(notes=(*study.dataset.notes, note))
     own = {name: one for name, one in configuration.parameters.items() if name in proposed}
     return _with_settings(study.replace(dataset=dataset, parameters=parameters), own, configuration)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -181,7 +182,7 @@ def _run(source: Any, overrides: dict[str, Any], output: Path | None, as_json: b
     prepared = Run(source, overrides)
     for note in prepared.notes:
         _say(f"Note: {note}")
-    with progress_bar() as progress:
+    with progress_bar() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
         result = prepared.execute(output, progress)
     show_result(result, sys.stderr if as_json else sys.stdout)
     _say(f"Saved in {output or result.folder.relative_to(Path.cwd())}")
@@ -194,11 +195,15 @@ def _is_model(path: Path) -> bool:
 
 
 def _pairs(settings: list[str] | None) -> list[tuple[str, str]]:
-    parts = [setting.partition("=") for setting in settings or ()]
-    for key, mark, _ in parts:
+    pairs: dict[str, str] = {}
+    for setting in settings or ():
+        key, mark, value = map(str.strip, setting.partition("="))
         if not (key and mark):
-            raise InputError(f"--set takes KEY=VALUE, not '{key}{mark}'")
-    return [(key.strip(), value) for key, _, value in parts]
+            raise InputError(f"--set takes KEY=VALUE, not '{setting}'")
+        if key in pairs:
+            raise InputError(f"--set {key} is given twice")
+        pairs[key] = value
+    return list(pairs.items())
 
 
 def _overrides(settings: list[str] | None, flags: dict[str, Any] | None = None) -> dict[str, Any]:

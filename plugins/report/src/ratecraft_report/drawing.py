@@ -31,7 +31,8 @@ STYLE = {
     "axes.formatter.useoffset": False,
     "axes.formatter.use_mathtext": False,
     "axes.formatter.limits": (-4, 6),
-    "savefig.bbox": None,
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
 }
 
 
@@ -41,7 +42,7 @@ def draw_page(title: str, panels: Sequence[Panel]) -> bytes:
     width, height = columns * CELL_WIDTH, rows * CELL_HEIGHT + HEADING
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.simplefilter("ignore", UserWarning)  # a missing glyph, or no positive value
-        page = Figure(figsize=(width, height), dpi=150 if columns < 3 else 100, layout="none")
+        page = Figure(figsize=(width, height), dpi=150 if columns < 3 else 100)
         page.text(0.5, 1 - HEADING / height, title, ha="center", va="bottom", size=12)
         for index, panel in enumerate(panels):
             row, column = divmod(index, columns)
@@ -53,7 +54,7 @@ def draw_page(title: str, panels: Sequence[Panel]) -> bytes:
             )
             _draw_panel(page.add_axes(place), panel)
         content = io.BytesIO()
-        FigureCanvasAgg(page).print_png(content, pil_kwargs={"compress_level": 3})
+        FigureCanvasAgg(page).print_png(content, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
     return content.getvalue()
 
 

@@ -8,6 +8,7 @@ from pydantic import model_validator
 from ratecraft.arrays import FloatColumn, IntColumn
 from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr
+from ratecraft.model import SourceDocument
 from ratecraft.record import Document, Record
 
 
@@ -53,8 +54,11 @@ class Measurements(Record):
     def _check(self) -> Self:
         if any(len(column) != len(self) for _, column in self):
             raise ValueError("the columns of the measurements differ in length")
-        if not np.isfinite(self.value).all() or not (self.time > -np.inf).all():
-            raise ValueError("every measurement needs a time and a finite value")
+        for row in np.flatnonzero(~(np.isfinite(self.value) & (self.time > -np.inf)))[:1]:
+            raise ValueError(
+                f"measurement {row + 1} needs a time and a finite value, "
+                f"not {self.time[row]:g} and {self.value[row]:g}"
+            )
         return self
 
 
@@ -68,6 +72,7 @@ class Dataset(Document):
     """What names in an observable's formula and noise stand for, in the rows that point here."""
     notes: tuple[str, ...] = ()
     """How the source read its file, such as the meaning given to each column."""
+    source: SourceDocument | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:

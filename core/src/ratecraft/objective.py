@@ -1,7 +1,10 @@
 """The interface of anything that scores parameter sets against data."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
 from typing import ClassVar, NamedTuple
+
+import numpy as np
 
 from ratecraft.arrays import Floats
 from ratecraft.component import Component
@@ -14,11 +17,21 @@ class Expansion(NamedTuple):
     """A score to second order around each set, by natural units."""
 
     value: Floats
-    """(sets,), `inf` where a set fails."""
+    """(sets,), `inf` where a set fails. Its derivatives are then NaN."""
     gradient: Floats
     """(sets, parameters)"""
     curvature: Floats
     """(sets, parameters, parameters), positive semi-definite: the Fisher information."""
+
+
+class Comparison(NamedTuple):
+    """The model beside the data, each as (sets, measurements) in the dataset's order."""
+
+    predictions: Floats
+    noise: Floats
+    """The scale of the noise, after the observable's transformation."""
+    residuals: Floats
+    """Data minus prediction after that transformation, divided by the noise."""
 
 
 class Score(ABC):
@@ -26,6 +39,9 @@ class Score(ABC):
 
     Only `value` is required. Priors are not part of a score: the problem adds them.
     """
+
+    solved: tuple[str, ...] = ()
+    """The study's parameters that this score finds by itself. Sets leave them out."""
 
     @abstractmethod
     def value(self, sets: Floats, options: SolveOptions) -> Floats:
@@ -35,16 +51,28 @@ class Score(ABC):
         raise UnsupportedError("this objective has no likelihood")
 
     def expand(self, sets: Floats, options: SolveOptions) -> Expansion | None:
-        """None if the objective has no derivatives of its own."""
+        """None if the objective has no curvature of its own."""
         return None
 
-    def predict(self, sets: Floats, options: SolveOptions) -> Floats:
-        """The model's value for each measurement, as (sets, measurements)."""
+    def gradient(self, sets: Floats, options: SolveOptions) -> tuple[Floats, Floats] | None:
+        """The value and its gradient. None if the objective has no derivatives of its own."""
+        expansion = self.expand(sets, options)
+        return expansion and (expansion.value, expansion.gradient)
+
+    def compare(self, sets: Floats, options: SolveOptions) -> Comparison:
         raise UnsupportedError("this objective makes no predictions")
 
     def explain_failure(self, parameters: Floats, options: SolveOptions) -> str:
         """Why one set scores `inf`."""
         return "the objective is not finite"
+
+    def reduced(self, keep: Collection[str]) -> "Score":
+        """A score that solves what it can of the parameters outside `keep`."""
+        return self
+
+    def completed(self, sets: Floats, options: SolveOptions) -> Floats:
+        """The sets with the solved parameters in their places."""
+        return sets
 
 
 class Objective(Component):
@@ -57,3 +85,18 @@ class Objective(Component):
     @abstractmethod
     def bind(self, study: Study, simulator: Simulator) -> Score:
         """Makes a completed study ready to score."""
+
+
+def in_chunks(
+    compute: Callable[[Floats], Sequence[Floats]], sets: Floats, size: int
+) -> Sequence[Floats]:
+    """What `compute` gives for the sets, but from at most `size` at a time, to bound memory."""
+    parts = compute(sets[:size])
+    if len(sets) <= size:
+        return parts
+    wholes = [np.empty((len(sets), *part.shape[1:])) for part in parts]
+    for start in range(0, len(sets), size):
+        parts = compute(sets[start : start + size]) if start else parts
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[start : start + size] = part
+    return wholes

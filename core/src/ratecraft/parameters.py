@@ -22,10 +22,26 @@ class EstimatedParameter(Record):
     """Where one of a search's starts should begin."""
     prior: Prior | None = None
 
+    @property
+    def range(self) -> tuple[float, float]:
+        """The part of the bounds that the prior allows."""
+        lower, upper = self.prior.support if self.prior else (self.lower, self.upper)
+        return max(self.lower, lower), min(self.upper, upper)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
+        bounds = f"[{self.lower:g}, {self.upper:g}]"
         if not self.lower < self.upper:
-            raise ValueError(f"the lower bound of '{self.name}' must be below the upper")
+            raise ValueError(f"the lower bound of '{self.name}' must be below the upper: {bounds}")
         if self.scale == "log" and self.lower <= 0:
-            raise ValueError(f"'{self.name}' is on a log scale, so its bounds must be positive")
+            raise ValueError(
+                f"'{self.name}' is on a log scale, so its bounds must be positive, not {bounds}"
+            )
+        lower, upper = self.range
+        if not lower < upper:
+            raise ValueError(f"the prior of '{self.name}' is zero all over its bounds, {bounds}")
+        if self.start is not None and not lower <= self.start <= upper:
+            raise ValueError(
+                f"the start of '{self.name}', {self.start:g}, is outside [{lower:g}, {upper:g}]"
+            )
         return self

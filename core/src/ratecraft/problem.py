@@ -1,13 +1,18 @@
 """A study that is ready to be evaluated."""
 
+import copy
+from collections.abc import Collection
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ratecraft import differences
 from ratecraft.arrays import Floats
-from ratecraft.errors import InputError
-from ratecraft.objective import Expansion, Objective
+from ratecraft.errors import InputError, suggest
+from ratecraft.joint_prior import JointPrior
+from ratecraft.objective import Expansion, Objective, Score
 from ratecraft.simulator import Simulator, SolveOptions
 from ratecraft.study import Study
 
@@ -27,9 +32,17 @@ class Problem:
         self.study = objective.complete(study)
         self.simulator = simulator
         self.options = options
-        self.score = objective.bind(self.study, simulator)
-        self.parameters = self.study.parameters
-        self.parameter_names = list(self.study.parameter_names)
+        self._adopt(objective.bind(self.study, simulator))
+
+    def _adopt(self, score: Score) -> None:
+        self.score = score
+        self.parameters = tuple(
+            one.replace(lower=one.range[0], upper=one.range[1]) if one.prior else one
+            for one in self.study.parameters
+            if one.name not in score.solved
+        )
+        self.parameter_names = [parameter.name for parameter in self.parameters]
+        self._prior = JointPrior(self.parameters)
 
     @property
     def nominal(self) -> Floats:
@@ -38,28 +51,103 @@ class Problem:
 
     def objective(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """What is minimised; `inf` where a solve fails."""
-        return self.score.value(self._sets(x), self._options(rtol)).reshape(np.shape(x)[:-1])[()]
+        sets = self._sets(x)
+        return _like(x, self._with_prior(sets, self.score.value(sets, self._options(rtol)))[0])
+
+    def gradient(self, x: ArrayLike, rtol: float | None = None) -> Floats:
+        """Of the objective, by natural units; NaN where that is `inf`."""
+        return self.value_and_gradient(x, rtol)[1]
+
+    def value_and_gradient(self, x: ArrayLike, rtol: float | None = None) -> tuple[Floats, Floats]:
+        sets = self._sets(x)
+        parts = differences.gradient(self.score, sets, self._options(rtol))
+        value, gradient = self._with_prior(sets, *parts)
+        return _like(x, value), _like(x, gradient)
+
+    def expand(self, x: ArrayLike, rtol: float | None = None) -> Expansion:
+        """The objective with its gradient and curvature."""
+        sets = self._sets(x)
+        parts = differences.expand(self.score, sets, self._options(rtol))
+        return Expansion(*(_like(x, part) for part in self._with_prior(sets, *parts)))
 
     def log_likelihood(self, x: ArrayLike) -> Floats:
         """Without priors."""
-        return self.score.log_likelihood(self._sets(x), self.options).reshape(np.shape(x)[:-1])[()]
+        return _like(x, self.score.log_likelihood(self._sets(x), self.options))
 
-    def expand(self, sets: Floats, rtol: float | None = None) -> Expansion:
-        """The objective with its gradient and curvature, for (sets, parameters)."""
-        expansion = self.score.expand(self._sets(sets), self._options(rtol))
-        assert expansion is not None
-        return expansion
+    def log_prior(self, x: ArrayLike) -> Floats:
+        """Each parameter's log density in natural units, normalised within its bounds."""
+        return _like(x, self._prior.log_densities(self._sets(x)))
 
-    def gradient(self, x: ArrayLike) -> Floats:
-        """Of the objective, by natural units."""
-        return self.expand(self._sets(x)).gradient.reshape(np.shape(x))
+    def predict(self, x: ArrayLike) -> Floats:
+        """The model's value for each measurement."""
+        return _like(x, self.score.compare(self._sets(x), self.options).predictions)
+
+    def noise(self, x: ArrayLike) -> Floats:
+        """The scale of each measurement's noise, after its observable's transformation."""
+        return _like(x, self.score.compare(self._sets(x), self.options).noise)
+
+    def residuals(self, x: ArrayLike) -> Floats:
+        """Data minus prediction after that transformation, divided by the noise."""
+        return _like(x, self.score.compare(self._sets(x), self.options).residuals)
+
+    def chi_square(self, x: ArrayLike) -> Floats:
+        return _row_sums(np.square(self.residuals(x)))
+
+    def explain_failure(self, x: ArrayLike) -> str:
+        """Why the objective of one set is `inf`."""
+        sets = self._sets(x)
+        for column in np.flatnonzero(np.isinf(self._prior.penalties(sets)[0]))[:1]:
+            return f"the prior of '{self.parameter_names[column]}' rules out {sets[0, column]:g}"
+        return self.score.explain_failure(sets[0], self.options)
+
+    def reduced(self, keep: Collection[str] = ()) -> Self:
+        """This problem less the parameters that have a closed-form optimum, given the others.
+
+        The names in `keep` stay, as do parameters with priors.
+        """
+        names = self.study.parameter_names
+        for name in set(keep).difference(names):
+            raise InputError(f"'{name}' is not estimated.{suggest(name, names)}")
+        score = self.score.reduced({*keep, *(one.name for one in self.parameters if one.prior)})
+        if score is self.score:
+            return self
+        problem = copy.copy(self)
+        problem._adopt(score)
+        return problem
+
+    def completed(self, x: ArrayLike, rtol: float | None = None) -> Floats:
+        """The values of all the study's parameters at a point of a reduced problem."""
+        return _like(x, self.score.completed(self._sets(x), self._options(rtol)))
+
+    def _with_prior(self, sets: Floats, value: Floats, *derivatives: Floats) -> list[Floats]:
+        if self._prior:
+            value = value + _row_sums(self._prior.penalties(sets))
+            for order, derivative in enumerate(derivatives, 1):
+                diagonal = derivative if order == 1 else np.einsum("spp->sp", derivative)
+                diagonal += self._prior.penalties(sets, order)
+        for derivative in derivatives:
+            derivative[np.isinf(value)] = np.nan
+        return [value, *derivatives]
 
     def _options(self, rtol: float | None) -> SolveOptions:
         return self.options if rtol is None else replace(self.options, rtol=rtol)
 
     def _sets(self, x: ArrayLike) -> Floats:
-        sets = np.atleast_2d(np.asarray(x, dtype=np.float64))
         size = len(self.parameters)
+        try:
+            sets = np.array(x, dtype=np.float64, order="C", copy=None, ndmin=2)
+        except (TypeError, ValueError):
+            raise InputError("expected numbers, in the order of `parameter_names`") from None
         if sets.ndim != 2 or sets.shape[1] != size:
             raise InputError(f"expected ({size},) or (sets, {size}) values, not {np.shape(x)}")
         return sets
+
+
+def _like(x: ArrayLike, results: Floats) -> Floats:
+    """The results of a batch, or the only one where `x` is a single set."""
+    return results if np.ndim(x) == 2 else results[0]
+
+
+def _row_sums(terms: Floats) -> Floats:
+    """Summed in one order, whatever the batch."""
+    return np.ascontiguousarray(terms).sum(axis=-1)

@@ -1,6 +1,6 @@
 """A script: runs the `petab` library's checks, and prints its complaints as a JSON list.
 
-The argument is the format's version. The problem's file is named on standard input.
+The argument is the format's version. The problem's YAML comes on standard input.
 """
 
 import gc
@@ -9,6 +9,8 @@ import json
 import logging.handlers
 import os
 import sys
+
+from ruamel.yaml import YAML
 
 
 def main() -> None:
@@ -22,7 +24,7 @@ def main() -> None:
     log.setLevel(logging.ERROR)
     logging.getLogger().addHandler(log)
     try:
-        problem = library.Problem.from_yaml(sys.stdin.read())
+        problem = library.Problem.from_yaml(YAML(typ="safe").load(sys.stdin.buffer.read()))
         if sys.argv[1] == "1":
             complaints = ["it gives no cause"] if library.lint_problem(problem) else []
         else:

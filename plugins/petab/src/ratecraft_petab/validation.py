@@ -48,9 +48,8 @@ def _lint(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> by
         ) as library,
     ):
         try:
-            for name, text in _copy(manifest, read_tables()).items():
-                Path(folder, name).write_text(text, "utf-8")
-            answer, log = library.communicate(b"problem.yaml", TIME_LIMIT)
+            yaml = _copy(manifest, read_tables(), Path(folder))
+            answer, log = library.communicate(yaml.encode(), TIME_LIMIT)
         except subprocess.TimeoutExpired:
             answer, log = b"", f"it took more than {TIME_LIMIT} s".encode()
         finally:
@@ -63,15 +62,15 @@ def _lint(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> by
     return b""
 
 
-def _copy(manifest: Manifest, tables: dict[str, Table]) -> dict[str, str]:
-    """The problem with one clean file for each table, and no path but the model's."""
+def _copy(manifest: Manifest, tables: dict[str, Table], folder: Path) -> str:
+    """Writes one clean file for each table, and returns the YAML that names them."""
     files = {}
     for kind, table in tables.items():
         rows = _kinds_of(table.rows, manifest.version) if kind == "measurement" else table.rows
         if rows:
-            files[kind] = to_text(map(_respelt, rows), table.columns)
-    yaml = manifest_text(manifest.version, str(manifest.model.resolve()), {k: k for k in files})
-    return files | {"problem.yaml": yaml}
+            files[kind] = f"{kind}s.tsv"
+            (folder / files[kind]).write_bytes(to_text(map(_respelt, rows), table.columns).encode())
+    return manifest_text(manifest.version, str(manifest.model.resolve()), files)
 
 
 def _kinds_of(measurements: list[Row], version: int) -> list[Row]:

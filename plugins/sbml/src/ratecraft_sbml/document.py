@@ -47,8 +47,8 @@ def fault(element: Element, cause: str, kind: type[InputError] = InputError) -> 
 
 def _refuse_packages(document: Element) -> None:
     namespaces = document.getNamespaces()
-    for uri in map(namespaces.getURI, range(namespaces.getLength())):
-        if match := _PACKAGE_URI.fullmatch(uri):
+    for index in range(libsbml.XMLNamespaces.getLength(namespaces)):  # see `mathml._Tree`
+        if match := _PACKAGE_URI.fullmatch(uri := libsbml.XMLNamespaces.getURI(namespaces, index)):
             name = match[1]
             if name in _REFUSED or (name not in _UNDERSTOOD and document.getPackageRequired(uri)):
                 cause = f"the SBML package '{name}' is not supported"

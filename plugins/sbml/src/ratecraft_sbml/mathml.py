@@ -13,6 +13,10 @@ from ratecraft_sbml.document import Element, fault
 
 MAX_CALL_DEPTH = 100
 
+# Once libSEDML is imported, as by tellurium, libSBML's nodes come wrapped in a class of that
+# library's, whose methods misread them. So methods are always taken from the right class.
+_Tree = libsbml.ASTNode
+
 _CONSTANTS = {
     libsbml.AST_NAME_TIME: TIME,
     libsbml.AST_NAME_AVOGADRO: number(6.02214179e23),  # as SBML fixes it
@@ -70,7 +74,7 @@ class MathReader:
         order, pending = [], [tree]
         while pending:
             node = pending.pop()
-            kind = node.getType()
+            kind = _Tree.getType(node)
             operands = _operands(node, kind)
             order.append((node, kind, len(operands)))
             pending += operands
@@ -85,17 +89,17 @@ class MathReader:
 
     def _build(self, node: Element, kind: int, args: list[Expr], local: Mapping[str, Expr]) -> Expr:
         if kind == libsbml.AST_NAME:
-            name = node.getName()
+            name = _Tree.getName(node)
             if name not in local and name not in self.names:
                 raise InputError(f"'{name}' is not defined.{suggest(name, [*local, *self.names])}")
             return local.get(name) or symbol(name)
         if kind == libsbml.AST_FUNCTION:
-            return self._inline(node.getName(), args)
+            return self._inline(_Tree.getName(node), args)
         if kind in _NUMBERS:
-            return number(node.getValue())
+            return number(_Tree.getValue(node))
         if kind == libsbml.AST_REAL_E:  # libSBML's own product can be off in the last digit
-            mantissa, _, shift = repr(node.getMantissa()).partition("e")
-            return number(float(f"{mantissa}e{node.getExponent() + int(shift or 0)}"))
+            mantissa, _, shift = repr(_Tree.getMantissa(node)).partition("e")
+            return number(float(f"{mantissa}e{_Tree.getExponent(node) + int(shift or 0)}"))
         return _CONSTANTS.get(kind) or _operation(node, kind, args)
 
     def _inline(self, name: str, args: list[Expr]) -> Expr:
@@ -112,7 +116,7 @@ class MathReader:
                 raise InputError(f"function '{name}' calls itself")
             if len(self.calling) == MAX_CALL_DEPTH:
                 raise InputError(f"functions call each other more than {MAX_CALL_DEPTH} deep")
-            bound = {definition.getArgument(at).getName(): slot for at, slot in enumerate(slots)}
+            bound = {_Tree.getName(definition.getArgument(at)): slots[at] for at in range(expected)}
             self.calling.append(name)
             self.bodies[name] = self._convert(definition.getBody(), definition, bound)
             self.calling.pop()
@@ -122,10 +126,10 @@ class MathReader:
 def _operands(node: Element, kind: int) -> list[Element]:
     """libSBML stores a long sum or product as nested pairs, which this undoes."""
     backwards: list[Element] = []
-    while count := node.getNumChildren():
-        backwards += map(node.getChild, range(count - 1, 0, -1))
-        node = node.getChild(0)
-        is_pair = kind in (libsbml.AST_PLUS, libsbml.AST_TIMES) and node.getType() == kind
+    while count := _Tree.getNumChildren(node):
+        backwards += (_Tree.getChild(node, at) for at in range(count - 1, 0, -1))
+        node = _Tree.getChild(node, 0)
+        is_pair = kind in (libsbml.AST_PLUS, libsbml.AST_TIMES) and _Tree.getType(node) == kind
         if not is_pair:
             backwards.append(node)
             break
@@ -151,4 +155,4 @@ def _operation(node: Element, kind: int, args: list[Expr]) -> Expr:
         return named_function("log", args[::-1])
     if kind == libsbml.AST_FUNCTION_ROOT and (len(args) == 1 or args[:1] == [number(2)]):
         return call("sqrt", args[-1])
-    return named_function(_RENAMED.get(kind) or node.getName() or "unknown", args)
+    return named_function(_RENAMED.get(kind) or _Tree.getName(node) or "unknown", args)

@@ -4,8 +4,8 @@ import math
 from typing import Any, cast
 
 from ratecraft import registry
+from ratecraft.editing import start_values
 from ratecraft.errors import InputError
-from ratecraft.expression import evaluate, symbol
 from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.model import Model
 from ratecraft.record import Document
@@ -23,12 +23,6 @@ def read_sbml(text: str, ignore_constraints: bool = False) -> Model:
         raise type(error)(error.cause) from None  # its line is in a text that the user never saw
 
 
-def selector(model: Model, name: str) -> str:
-    """What RoadRunner calls the quantity that a name stands for in formulas."""
-    is_concentration = any(one.name == name and not one.as_amount for one in model.species)
-    return f"[{name}]" if is_concentration else name
-
-
 def adopted(runner: Any) -> Model:
     """A RoadRunner's model, with the values that were set on it but not those that it simulated."""
     if not runner.isModelLoaded():
@@ -41,15 +35,19 @@ def adopted(runner: Any) -> Model:
         computed |= {
             one.name for one in model.species if not one.boundary or one.compartment in computed
         }
+    keys = {name: name for name in model.starts}
+    keys |= {one.name: f"[{one.name}]" for one in model.species if not one.as_amount}
     known = set(runner.keys())
-    keys = {name: key for name in model.names if (key := selector(model, name)) in known}
-    now = {symbol(name): runner[key] for name, key in keys.items()}
-    changes = {}
-    for name, start in model.starts.items():
-        if name in keys and name not in computed:
-            unchanged = [runner[f"init({keys[name]})"]]
-            if start is not None:
-                unchanged.append(float(evaluate(start, now)))
-            if not any(math.isclose(now[symbol(name)], one, rel_tol=1e-14) for one in unchanged):
-                changes[name] = now[symbol(name)]
+    now = {name: runner[key] for name, key in keys.items() if name not in computed and key in known}
+
+    def differing(reference: Model) -> set[str]:
+        starts = start_values(reference)
+        expected = {name: starts.get(name, runner[f"init({keys[name]})"]) for name in now}
+        return {name for name in now if not math.isclose(now[name], expected[name], rel_tol=1e-14)}
+
+    # A start that is a formula stays one if its value follows from the old or the new numbers.
+    changed = differing(model)
+    derived = {name for name, start in model.starts.items() if start and start.value is None}
+    model = model.with_values({name: now[name] for name in changed - derived})
+    changes = {name: now[name] for name in changed & differing(model)}
     return model.with_values(changes)

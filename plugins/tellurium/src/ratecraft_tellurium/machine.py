@@ -138,7 +138,8 @@ class Machine:
 
     def _load(self, sbml: str) -> None:
         self.runner: Any = roadrunner.RoadRunner(sbml)
-        self.state, self.integrator = self.runner.model, self.runner.integrator
+        self.state: Any = self.runner.model
+        self.integrator: Any = self.runner.integrator
 
     def _amounts(self) -> Floats:
         return np.array([self.state.getValue(key) for key in self.variables])

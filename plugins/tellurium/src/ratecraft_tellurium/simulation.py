@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from ratecraft.arrays import Floats
-from ratecraft.editing import applied
+from ratecraft.editing import applied, in_order
+from ratecraft.equations import rate_equations
 from ratecraft.errors import UnsupportedError
 from ratecraft.experiment import Period
-from ratecraft.expression import TIME, Expr, evaluate, postorder, symbol, symbols
+from ratecraft.expression import TIME, Expr, evaluate, postorder, substitute, symbol, symbols
 from ratecraft.model import Model
 from ratecraft.plan import Plan, target_name
 from ratecraft.simulator import Simulation, Solution, SolveOptions
@@ -119,12 +120,23 @@ def _probes(formulas: list[Expr], constants: set[str]) -> list[Expr]:
     return [*whole, *(node for node in named if node.name not in constants)]
 
 
+def _rounds_time(model: Model) -> bool:
+    """RoadRunner does not locate the jumps of such a formula, so it can step over a whole pulse."""
+    inlined: dict[Expr, Expr] = {}
+    for name, formula in in_order(model.definitions):
+        inlined[symbol(name)] = substitute(formula, inlined)
+    driving = [*rate_equations(model).values(), *(event.trigger for event in model.events)]
+    nodes = postorder(substitute(formula, inlined) for formula in driving)
+    return TIME in postorder(node for node in nodes if node.op in ("floor", "ceil"))
+
+
 def _refuse_unsupported(plan: Plan, formulas: list[Expr]) -> None:
     model = plan.model
     nodes = postorder([*formulas, *(formula for _, formula in model.formulas())])
     has_changes = any(len(one.periods) > 1 or one.periods[0].changes for one in plan.experiments)
     for is_present, construct in (
         (any(node.op == "delay" for node in nodes), "the delay function"),
+        (_rounds_time(model), "floor, ceiling or a remainder of time in a rate or trigger"),
         (model.events and has_changes, "events together with inputs, periods or pre-equilibration"),
     ):
         if is_present:

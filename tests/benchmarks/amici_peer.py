@@ -6,7 +6,6 @@ import os
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 BUILDS = Path(__file__).parents[2] / ".bench" / "amici"
@@ -28,7 +27,7 @@ def _load(path):
 
 
 def seconds_to_first_value(path):
-    """Time from the file to a first value in a new process with nothing built, imports left out."""
+    """CPU time from the file to a first value with nothing built, imports left out."""
     record = BUILDS / f"{path.parent.name}.json"
     if not record.exists():
         shutil.rmtree(BUILDS / path.parent.name, ignore_errors=True)
@@ -53,7 +52,7 @@ if __name__ == "__main__":
     import amici.importers.petab.v1  # noqa: F401
     import pypesto.petab  # noqa: F401
 
-    started = time.perf_counter()
+    started = sum(os.times()[:4])
     problem, petab_problem = _load(Path(sys.argv[1]))
     problem.objective(petab_problem.x_nominal_free_scaled)
-    Path(sys.argv[2]).write_text(json.dumps({"seconds": time.perf_counter() - started}))
+    Path(sys.argv[2]).write_text(json.dumps({"seconds": sum(os.times()[:4]) - started}))

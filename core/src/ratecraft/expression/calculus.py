@@ -75,15 +75,18 @@ def _chain(y: Expr, changes: dict[int, Expr]) -> Expr:
     raise UnsupportedError(f"{op}() has no derivative here")
 
 
-def gradients(formulas: Sequence[Expr], variables: Iterable[Expr]) -> list[dict[Expr, Expr]]:
+def gradients(
+    formulas: Sequence[Expr], variables: Iterable[Expr], constant_ops: Iterable[str] = ()
+) -> list[dict[Expr, Expr]]:
     """For each formula, its partial derivatives that are not zero, by variable.
 
-    A variable may be any node; what lies under it counts as constant.
+    A variable may be any node; what lies under it counts as constant, as do `constant_ops`.
     """
+    constant_ops = STEPWISE.union(constant_ops)
     partials = {variable: {variable: ONE} for variable in variables}
     for node in postorder(formulas, partials):
         changes: dict[Expr, dict[int, Expr]] = {}
-        if node.op not in STEPWISE:
+        if node.op not in constant_ops:
             for at, arg in enumerate(node.args):
                 for variable, change in partials[arg].items():
                     changes.setdefault(variable, {})[at] = change

@@ -1,0 +1,102 @@
+"""Runs a kernel over a batch of parameter sets, on as many threads as pay."""
+
+import functools
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ratecraft.arrays import Floats
+from ratecraft.simulator import SolveOptions
+from ratecraft_engine.codegen.jit import lane_count
+from ratecraft_engine.driver.jobs import OUTCOME_FIELDS
+from ratecraft_engine.driver.main import driver
+from ratecraft_engine.kernel import Kernel
+from ratecraft_engine.layout import HEADER, Status
+from ratecraft_engine.stability import is_unstable
+
+# A call into machine code cannot be interrupted, so each is given about this much work.
+_SECONDS_PER_CALL = 0.25
+# Waking a thread costs about this much.
+_SECONDS_PER_THREAD = 1e-4
+_MATRIX_NUMBERS_PER_CALL = 4_000_000
+
+
+@functools.cache
+def _threads(_process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(os.cpu_count(), "ratecraft-engine")
+
+
+def _core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _address(array: NDArray[Any]) -> int:
+    address: int = array.__array_interface__["data"][0]
+    return address
+
+
+class Batch:
+    def __init__(
+        self, kernel: Kernel, tables: dict[str, NDArray[Any]], readings: int, steady_count: int
+    ) -> None:
+        self._kernel, self._tables = kernel, tables  # the header points into both
+        self._readings, self._steady_count = readings, steady_count
+        self._runs = len(tables["setups"])
+        sizes = {"experiments": self._runs, "readings": readings, "steady_count": steady_count}
+        addresses = {name: _address(table) for name, table in tables.items()}
+        fields = kernel.addresses | kernel.offsets | kernel.sizes | sizes | addresses
+        self._header = np.array([fields[name] for name in HEADER], dtype=np.int64)
+        self._header_address = _address(self._header)
+        self._drive = driver(kernel.features)
+        self._seconds_per_job = 1e-3
+
+    def run(self, sets: Floats, options: SolveOptions, values: Floats) -> Floats:
+        """Fills `values`, and returns each job's `OUTCOME_FIELDS` as (sets, runs, fields)."""
+        outcomes = np.zeros((len(sets), self._runs, len(OUTCOME_FIELDS)))
+        cores, done = options.workers or _core_count(), 0
+        while done < len(sets) and self._runs:
+            jobs = max(_SECONDS_PER_CALL / self._seconds_per_job, 4 * lane_count()) * cores
+            count = int(jobs) // self._runs
+            if self._steady_count:
+                numbers = self._steady_count * (self._kernel.size**2 + 1)
+                count = min(count, _MATRIX_NUMBERS_PER_CALL // numbers)
+            part = slice(done, done := done + max(count, 1))
+            self._call(sets[part], values[part], outcomes[part], options, cores)
+        return outcomes
+
+    def _call(
+        self, sets: Floats, values: Floats, outcomes: Floats, options: SolveOptions, cores: int
+    ) -> None:
+        kernel, jobs = self._kernel, len(sets) * self._runs
+        counter = matrices = np.zeros(1)
+        if self._steady_count:
+            matrices = np.zeros((len(sets) * self._steady_count, kernel.size + len(kernel.lu.rows)))
+        arrays = (sets, values, outcomes, matrices, counter)
+
+        def work() -> None:
+            workspace = kernel.take_workspace()
+            self._drive(
+                *(self._header_address, _address(workspace), *map(_address, arrays)),
+                *(jobs, options.max_steps, options.rtol, options.atol or 0.0),
+            )
+            kernel.return_workspace(workspace)
+
+        worth_waking = int(jobs * self._seconds_per_job / _SECONDS_PER_THREAD)
+        threads = max(1, min(cores, -(-jobs // lane_count()), worth_waking))
+        started = time.perf_counter()
+        helpers = [_threads(os.getpid()).submit(work) for _ in range(threads - 1)]
+        work()
+        for helper in helpers:
+            if not helper.cancel():  # one that never woke has nothing left to do
+                helper.result()
+        elapsed = time.perf_counter() - started
+        self._seconds_per_job = elapsed * threads / max(jobs, lane_count())
+
+        if self._steady_count:
+            unstable = is_unstable(kernel, matrices).reshape(len(sets), -1).any(axis=1)
+            outcomes[unstable, 0, 0] = Status.UNSTABLE

@@ -1,0 +1,78 @@
+"""Compiles a module for this CPU and loads it."""
+
+import functools
+import itertools
+import os
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from ratecraft.cache import cached
+from ratecraft_engine.codegen.code import Code
+
+# Smaller modules compile in about the time that writing them to disk takes.
+_WORTH_CACHING = 20_000
+
+_lock = threading.Lock()
+_serial = itertools.count()
+
+
+@functools.cache
+def _cpu() -> tuple[str, str]:
+    """`RATECRAFT_CPU` names an older CPU to compile for, such as `x86-64-v3` for AVX2."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    if chosen := os.environ.get("RATECRAFT_CPU"):
+        return chosen, ""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def lane_count() -> int:
+    """One register of AVX-512 or AVX, or two of NEON or SSE."""
+    return 8 if "+avx512f" in _cpu()[1] else 4
+
+
+@functools.cache
+def _machine() -> Any:
+    name, features = _cpu()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(name, features, opt=1, reloc="pic", codemodel="small")
+
+
+@functools.cache
+def _linker() -> Any:
+    _cpu()
+    return llvm.create_lljit_compiler()
+
+
+def _compile(source: str, has_variables: bool) -> bytes:
+    with llvm.create_context() as context, llvm.parse_assembly(source, context) as module:
+        module.triple, module.data_layout = _machine().triple, str(_machine().target_data)
+        if has_variables:
+            passes = llvm.create_new_module_pass_manager()
+            passes.add_sroa_pass()
+            passes.add_simplify_cfg_pass()
+            tuning = llvm.create_pipeline_tuning_options(1)
+            passes.run(module, llvm.create_pass_builder(_machine(), tuning))
+        return bytes(_machine().emit_object(module))
+
+
+class Library:
+    """Machine code, which stays loaded while this object lives."""
+
+    def __init__(self, code: Code, exports: Iterable[str], has_variables: bool = False) -> None:
+        source = str(code)
+        build = functools.partial(_compile, source, has_variables)
+        with _lock:
+            key = repr((_cpu(), llvmlite.__version__, has_variables, source)).encode()
+            image = cached("engine", key, build) if len(source) > _WORTH_CACHING else build()
+            builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
+            for name in exports:
+                builder.export_symbol(name)
+            self._loaded = builder.link(_linker(), f"library{next(_serial)}")
+
+    def address(self, name: str) -> int:
+        return int(self._loaded[name])

@@ -1,0 +1,83 @@
+"""`exp`, `log` and powers on whole vectors. LLVM would call the C library lane by lane."""
+
+import math
+import sys
+from collections.abc import Sequence
+
+from ratecraft_engine.codegen.values import Cell, Memory, Operand, Value, larger, smaller, where
+
+# Adding this rounds a real to a whole number, which then stands in the low bits.
+_ROUNDER = 1.5 * 2**52
+_BIAS = 1023
+_LN2_HIGH = 0.693145751953125  # short, so that its multiples are exact
+_LN2_LOW = 1.4286068203094173e-06
+_SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
+
+
+def _polynomial(x: Value, coefficients: Sequence[Operand]) -> Value:
+    """Estrin's scheme, whose chain of dependent operations is shorter than Horner's."""
+    pairs = [
+        x * coefficients[at + 1] + coefficients[at]
+        if at + 1 < len(coefficients)
+        else coefficients[at]
+        for at in range(0, len(coefficients), 2)
+    ]
+    return x.like(pairs[0]) if len(pairs) == 1 else _polynomial(x * x, pairs)
+
+
+def _two_to(whole: Value) -> Value:
+    return ((whole + (_ROUNDER + _BIAS)).reinterpret() << 52).reinterpret()
+
+
+def exp(x: Value) -> Value:
+    x = smaller(larger(x, -746.0), 710.0)
+    twos = (x * math.log2(math.e) + _ROUNDER) - _ROUNDER
+    rest = x - twos * _LN2_HIGH - twos * _LN2_LOW
+    half = (twos * 0.5 + _ROUNDER) - _ROUNDER  # two factors overflow and underflow gracefully
+    series = _polynomial(rest, [1 / math.factorial(order) for order in range(14)])
+    return series * _two_to(half) * _two_to(twos - half)
+
+
+def log(x: Value) -> Value:
+    is_subnormal = x < sys.float_info.min
+    bits = where(is_subnormal, x * 2.0**54, x).reinterpret() + ((_BIAS << 52) - _SQRT_HALF_BITS)
+    mantissa = ((bits & (2**52 - 1)) + _SQRT_HALF_BITS).reinterpret()  # in [√½, √2)
+    biased = ((bits >> 52) + x.like(_ROUNDER).reinterpret()).reinterpret()
+    twos = biased - where(is_subnormal, _ROUNDER + _BIAS + 54, _ROUNDER + _BIAS)
+    s = (mantissa - 1) / (mantissa + 1)
+    result = twos * math.log(2) + s * _polynomial(s * s, [2 / odd for odd in range(1, 21, 2)])
+    result = where(x < math.inf, result, x)
+    return where(x > 0, result, where(x.equals(0), -math.inf, math.nan))
+
+
+def power(base: Value, exponent: Value) -> Value:
+    size = abs(base)
+    result = exp(where(exponent.equals(0) | size.equals(1), 0.0, exponent * log(size)))
+    half = exponent * 0.5
+    rest = half - half.intrinsic("floor")
+    sign = where(rest.equals(0), 1.0, where(rest.equals(0.5), -1.0, math.nan))
+    return where(base < 0, sign * result, result)
+
+
+def whole_power(base: Value, exponent: int) -> Value:
+    if exponent < 1:
+        return 1 / whole_power(base, -exponent) if exponent else base.like(1)
+    if exponent == 1:
+        return base
+    even = whole_power(base * base, exponent // 2)
+    return even * base if exponent % 2 else even
+
+
+def by_lane(function: str, *arguments: Value) -> Value:
+    """A function of the C library, for what is rare or has to be exact."""
+    code = arguments[0].code
+    cells = [code.variable(argument) for argument in arguments]
+    name = f"each_{function}"
+    if name not in code:
+        pointers = [f"%argument{at}" for at in range(len(cells))]
+        with code.function(name, ", ".join(f"ptr {pointer}" for pointer in pointers)):
+            given = [Cell(Memory(code, pointer, "double", True)) for pointer in pointers]
+            for lane in code.range(code.width):
+                given[0][lane] = code.call_external(function, *(cell[lane] for cell in given))
+    code.call(f"@{name}", *(cell.memory for cell in cells))
+    return cells[0].value

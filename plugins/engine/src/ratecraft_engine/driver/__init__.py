@@ -1,0 +1,1 @@
+"""The solver around a model's routines. It is compiled once, for all models."""

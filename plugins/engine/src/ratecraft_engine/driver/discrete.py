@@ -1,0 +1,110 @@
+"""All that happens between steps: starts, changes, flips of modes, events and their outputs."""
+
+from collections.abc import Callable
+
+from ratecraft_engine.codegen.values import Value, larger, where
+from ratecraft_engine.driver import history, jobs, outputs
+from ratecraft_engine.driver.events import Queue
+from ratecraft_engine.driver.frame import EPSILON, Frame
+from ratecraft_engine.layout import Status
+
+_NEWTON_ROUNDS = 100
+
+
+def attend(frame: Frame, due: Value) -> Value:
+    """Brings the due lanes up to date, and returns those that are due again without a step."""
+    code, registers, block = frame.code, frame.lane, frame.block
+    jobs.advance(frame, due & (~frame.is_running | (registers.t.value >= registers.end.value)))
+    due &= frame.is_running
+    t, starting, changing = (
+        registers.t.value,
+        registers.starting.value.flag(),
+        registers.changing.value.flag(),
+    )
+    with code.when(starting):
+        registers.start_time.put(starting, t)
+        if frame.features.algebraic:
+            frame.apply("guess", starting)
+        _settle(frame, starting, lambda lanes: frame.apply("start", lanes))
+        jobs.measure_scales(frame, starting)
+    with code.when(changing):
+        frame.apply("change", changing)
+        frame.run("prepare")
+    if frame.features.switches or frame.features.algebraic:
+        with code.when(due):
+            _execute_events(frame, due)
+    if frame.features.history:
+        history.record(frame, due, t, code.vector(1.0), [block.y, block.y])
+
+    # A stop within rounding of the present is reached without a step.
+    stop = frame.stop
+    hops = due & (stop - t <= 8 * EPSILON * abs(t) + 1e-290)
+    outputs.emit(
+        frame,
+        lambda time: due & frame.is_running & ((time <= t) | (hops & (time < stop))),
+        lambda _: (t, block.y),
+    )
+    registers.t.put(hops, larger(t, stop))
+    frame.count_step(hops & (registers.t.value < registers.end.value))
+    return hops | ((registers.job.value >= 0) & ~frame.is_running)
+
+
+def _execute_events(frame: Frame, lanes: Value) -> None:
+    """One event at a time in each lane, since each can flip modes and trigger or cancel others."""
+    code, registers = frame.code, frame.lane
+    if not frame.features.events:
+        _settle(frame, lanes)
+        return
+    busy = code.variable(lanes)
+    with code.loop() as go_on_if:
+        _settle(frame, busy.value)
+        frame.apply("triggers", busy.value)
+        registers.firing.value = -1.0
+        for lane in code.lanes(busy.value):
+            queue = Queue(frame, lane)
+            queue.add_triggered()
+            queue.drop_finished()
+            queue.choose()
+        frame.count_step(registers.firing.value >= 0)
+        busy.value = (registers.firing.value >= 0) & frame.is_running
+        go_on_if(busy.value)
+        frame.apply("fire", busy.value)
+
+
+def _settle(frame: Frame, lanes: Value, first: Callable[[Value], None] | None = None) -> None:
+    """Updates modes, constant parts and algebraic states. `first` may depend on the last."""
+    code, block = frame.code, frame.block
+
+    def refresh(lanes: Value) -> None:
+        if first:
+            first(lanes)
+        if frame.features.switches:
+            frame.apply("update", lanes)
+        frame.run("prepare")
+
+    if not frame.features.algebraic:
+        refresh(lanes)
+        return
+    moving, was_small = code.variable(lanes), code.variable(code.vector(False))
+    rounds, size = code.variable(code.index(0)), code.variable(code.vector(0.0))
+    with code.loop() as go_on_if:
+        refresh(lanes)
+        go_on_if(moving.value)
+        # An endlessly short step holds the other states still, and is a Newton step for these.
+        frame.lane.shift.value = 1e250
+        frame.rates_into(block.trial, frame.lane.t.value)
+        frame.run("jacobian")
+        frame.run("factor")
+        frame.solve(block.trial)
+        moved = code.variable(code.vector(0.0))
+        for i in code.range(frame.count):
+            change = where(moving.value & block.mass[i].equals(0), block.trial[i], 0.0)
+            block.y[i] += change
+            moved.value += abs(change)
+            size.value = larger(size.value, abs(block.y[i]))
+        is_small = moved.value <= 1e-10 * size.value
+        moving.value &= ~(is_small & was_small.value)
+        was_small.value = is_small
+        rounds.value += 1
+        frame.fail(moving.value & (rounds.value >= _NEWTON_ROUNDS), Status.INCONSISTENT)
+        moving.value &= frame.is_running

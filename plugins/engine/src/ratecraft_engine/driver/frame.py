@@ -1,0 +1,118 @@
+"""The driver's view of its arguments, its header and its workspace."""
+
+from types import SimpleNamespace
+
+from ratecraft_engine.codegen.code import Code
+from ratecraft_engine.codegen.values import (
+    INDEX,
+    REAL,
+    SHORT_INDEX,
+    Cell,
+    Memory,
+    Operand,
+    Value,
+    larger,
+    smaller,
+    where,
+)
+from ratecraft_engine.layout import BLOCKS, HEADER, REGISTERS, SIZES, Features, Segment, Status
+
+EPSILON = 2.0**-52
+
+# With no `atol`, a state's error may be this share of its largest size so far, times `rtol`.
+ABSOLUTE_SHARE = 1e-4
+
+PARAMETERS = (
+    "ptr %header, ptr %workspace, ptr %sets, ptr %values, ptr %outcomes, ptr %matrices, "
+    "ptr %counter, i64 %jobs, double %max_steps, double %rtol, double %atol"
+)
+
+
+class Frame:
+    def __init__(self, code: Code, features: Features) -> None:
+        self.code, self.features = code, features
+        self.header = Memory(code, "%header", INDEX)
+        self.workspace = Memory(code, "%workspace", REAL, is_vector=True)
+        self.sets, self.values, self.outcomes, self.matrices = (
+            Memory(code, f"%{name}", REAL) for name in ("sets", "values", "outcomes", "matrices")
+        )
+        self.jobs = Value(code, INDEX, False, "%jobs")
+        self.max_steps, self.rtol, self.atol = (
+            Value(code, REAL, False, f"%{name}").spread() for name in ("max_steps", "rtol", "atol")
+        )
+        self.lane = SimpleNamespace(
+            **{name: Cell(self.workspace + offset) for name, offset in REGISTERS.items()}
+        )
+        self.block = SimpleNamespace(
+            **{name: self.workspace + self.header[HEADER[name]] for name in BLOCKS}
+        )
+        self.size = SimpleNamespace(**{name: self.header[HEADER[name]] for name in SIZES})
+        self.count: Value = self.size.states * self.size.copies
+        """The states, with their tangents."""
+        self.scale_share = where(self.atol > 0, 0.0, self.rtol * ABSOLUTE_SHARE)
+
+    def table(self, name: str) -> Memory:
+        is_index = name in ("first_segment", "first_copy", "copy_from", "copy_to")
+        return self.code.memory_at(self.header[HEADER[name]], SHORT_INDEX if is_index else REAL)
+
+    def segment(self, lane: Value, field: str) -> Value:
+        row = self.lane.segment[lane].index() * len(Segment._fields)
+        return self.table("segments")[row + Segment._fields.index(field)]
+
+    def load_row(self, block: Memory, lane: Value, table: Memory, row: Value, size: Value) -> None:
+        source = table + row * size
+        for column in self.code.range(size):
+            Cell(block + column)[lane] = source[column]
+
+    def run(
+        self,
+        routine: str,
+        state: Memory | None = None,
+        out: Memory | None = None,
+        time: Value | None = None,
+    ) -> None:
+        """Calls one of the model's routines, by default on the present state."""
+        if time is not None:
+            self.lane.time.value = time
+        pointer = self.code.memory_at(self.header[HEADER[routine]], REAL).pointer
+        self.code.call(pointer, self.workspace, state or self.block.y, out or self.block.trial)
+
+    def apply(self, routine: str, lanes: Value) -> None:
+        """Makes a discrete change in some lanes, at their present times."""
+        self.lane.mask.value = lanes.real()
+        self.run(routine, time=self.lane.t.value)
+
+    def rates_into(self, out: Memory, time: Value) -> None:
+        for i in self.code.range(self.count):
+            out[i] = 0.0
+        self.run("rates", out=out, time=time)
+
+    def solve(self, right_side: Memory) -> None:
+        """In place. Tangents follow the states, with the same factors."""
+        self.run("solve", out=right_side)
+        if self.features.tangents:
+            self.run("couple", out=right_side)
+            for copy in self.code.range(1, self.size.copies):
+                self.run("solve", out=right_side + copy * self.size.states)
+
+    def tolerance(self, size: Value, scale: Value) -> Value:
+        return self.rtol * size + (self.scale_share * scale + larger(self.atol, 1e-290))
+
+    @property
+    def is_running(self) -> Value:
+        return (self.lane.job.value >= 0) & self.lane.status.value.equals(Status.FINE)  # type: ignore[no-any-return]
+
+    @property
+    def stop(self) -> Value:
+        """The next time at which something discrete is known to happen."""
+        stop: Value = self.lane.end.value
+        if self.features.switches:
+            stop = smaller(smaller(stop, self.lane.next_switch.value), self.lane.next_event.value)
+        return stop
+
+    def fail(self, lanes: Value, status: Operand) -> None:
+        self.lane.status.put(lanes & self.is_running, status)
+
+    def count_step(self, lanes: Value) -> None:
+        self.lane.steps.value += lanes.real()
+        self.fail(self.lane.steps.value > self.max_steps, Status.TOO_MANY_STEPS)

@@ -1,0 +1,42 @@
+"""The driver's main loop, and its entry point for Python."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+
+from ratecraft_engine.codegen.code import Code
+from ratecraft_engine.codegen.jit import Library, lane_count
+from ratecraft_engine.driver import discrete, history, stepping
+from ratecraft_engine.driver.frame import PARAMETERS, Frame
+from ratecraft_engine.layout import Features, Status
+
+_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 7, ctypes.c_int64, *[ctypes.c_double] * 3)
+
+
+def _define(code: Code, features: Features) -> None:
+    with code.function("drive", PARAMETERS):
+        frame = Frame(code, features)
+        frame.lane.job.value = -1.0
+        frame.lane.segment.value = 0.0
+        frame.lane.status.value = Status.TOO_MANY_STEPS  # as any failed lane, it takes a new job
+        if features.history:
+            history.set_up(frame)
+        due = code.variable(code.vector(True))
+        with code.loop() as go_on_if:
+            with code.loop() as attend_if:
+                attend_if(due.value)
+                due.value = discrete.attend(frame, due.value)
+            go_on_if(frame.is_running)
+            due.value = stepping.step_all(frame)
+
+
+@functools.cache
+def _library(features: Features) -> Library:
+    code = Code(lane_count())
+    _define(code, features)
+    return Library(code, ["drive"], has_variables=True)
+
+
+def driver(features: Features) -> Callable[..., None]:
+    """Runs jobs until the shared counter passes their number. It releases the interpreter lock."""
+    return _SIGNATURE(_library(features).address("drive"))

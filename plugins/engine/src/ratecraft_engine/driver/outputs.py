@@ -1,0 +1,32 @@
+"""Writes the readings whose times a lane has reached."""
+
+from collections.abc import Callable
+
+from ratecraft_engine.codegen.values import Cell, Memory, Value
+from ratecraft_engine.driver.frame import Frame
+
+
+def emit(
+    frame: Frame,
+    is_reached: Callable[[Value], Value],
+    state_for: Callable[[Value], tuple[Value, Memory]],
+) -> None:
+    """Both functions take each lane's next output time. The second gives a time and a state."""
+    code, registers, block = frame.code, frame.lane, frame.block
+    with code.loop() as go_on_if:
+        reached = is_reached(registers.next_output.value)
+        go_on_if(reached)
+        time, state = state_for(registers.next_output.value)
+        with code.when(frame.size.constant_count > 0):
+            for lane in code.lanes(reached):
+                point, table = registers.point[lane].index(), frame.table("point_constants")
+                frame.load_row(block.constants, lane, table, point, frame.size.constant_count)
+        frame.run("observe", state, time=time)
+        first_copy, source, target = map(frame.table, ("first_copy", "copy_from", "copy_to"))
+        for lane in code.lanes(reached):
+            point = registers.point[lane].index()
+            values = frame.values + registers.output_offset[lane].index()
+            for copy in code.range(first_copy[point], first_copy[point + 1]):
+                values[target[copy]] = Cell(block.observed + source[copy])[lane]
+            registers.point[lane] = point + 1
+            registers.next_output[lane] = frame.table("point_time")[point + 1]

@@ -1,0 +1,137 @@
+"""One step of Rodas5P, a Rosenbrock method of order 5 for stiff and algebraic equations.
+
+The coefficients are Steinebach's (2023). With W = M/(γh) − J, stage s solves
+W kₛ = f(t + αₛh, y + Σ aₛⱼ kⱼ) + M Σ cₛⱼ kⱼ/h + dₛ h ∂f/∂t, and the last stage is the error.
+"""
+
+from collections.abc import Callable
+
+from ratecraft_engine.codegen.code import weighted_sum
+from ratecraft_engine.codegen.values import Memory, Value, larger, where
+from ratecraft_engine.driver.frame import Frame
+
+# fmt: off
+GAMMA = 0.21193756319429014
+_A6 = (-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256,
+       0.030198172008377946)
+A = (
+    (),
+    (3.0,),
+    (2.849394379747939, 0.45842242204463923),
+    (-6.954028509809101, 2.489845061869568, -10.358996098473584),
+    (2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641),
+    _A6,
+    (*_A6, 1.0),
+    (*_A6, 1.0, 1.0),
+)
+C = (
+    (),
+    (-14.155112264123755,),
+    (-17.97296035885952, -2.859693295451294),
+    (147.12150275711716, -1.41221402718213, 71.68940251302358),
+    (165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306),
+    (24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125,
+     -0.6610691825249471),
+    (30.91273214028599, -3.1208243349937974, 77.79954646070892, 34.28646028294783,
+     -19.097331116725623, -28.087943162872662),
+    (37.80277123390563, -3.2571969029072276, 112.26918849496327, 66.9347231244047,
+     -40.06618937091002, -54.66780262877968, -9.48861652309627),
+)
+ALPHA = (0.0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664,
+         1.0, 1.0, 1.0)
+D = (GAMMA, -0.42387512638858027, -0.3384627126235924, 1.8046452872882734, 2.325825639765069,
+     0.0, 0.0, 0.0)
+DENSE = (
+    (25.948786856663858, -2.5579724845846235, 10.433815404888879, -2.3679251022685204,
+     0.524948541321073, 1.1241088310450404, 0.4272876194431874, -0.17202221070155493),
+    (-9.91568850695171, -0.9689944594115154, 3.0438037242978453, -24.495224566215796,
+     20.176138334709044, 15.98066361424651, -6.789040303419874, -6.710236069923372),
+    (11.419903575922262, 2.8879645146136994, 72.92137995996029, 80.12511834622643,
+     -52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722),
+)
+# fmt: on
+STAGES = len(A)
+
+# Where in a step the interpolant is checked: off centre, where an odd error would vanish.
+_CHECKED_AT = 0.4
+# A state that starts at zero is taken to have this share of the others' size.
+UNKNOWN_SCALE = 1e-2
+
+
+def interpolant(theta: Value, start: Value, end: Value, dense: list[Value]) -> tuple[Value, Value]:
+    """A state at the share θ of a step, and its derivative by θ."""
+    bend = dense[0] + theta * (dense[1] + theta * dense[2])
+    chord = (end - start) + (1 - theta) * bend
+    turn = (1 - theta) * (dense[1] + 2 * theta * dense[2]) - bend
+    return start + theta * chord, chord + theta * turn
+
+
+class Step:
+    """Emits an attempt from `y` at `t` to `next` at `t + h`."""
+
+    def __init__(self, frame: Frame, t: Value, h: Value) -> None:
+        self.frame, self.t, self.h = frame, t, h
+        code, block = frame.code, frame.block
+        self.k: list[Memory] = [block.stages + frame.count * stage for stage in range(STAGES)]
+        self.dense: list[Memory] = [block.dense + frame.count * at for at in range(len(DENSE))]
+        self.per_h = 1 / h
+        frame.lane.shift.value = self.per_h * (1 / GAMMA)
+        frame.run("jacobian", time=t)
+        frame.run("factor")
+        for stage in range(STAGES):
+            for i in code.range(frame.count):
+                earlier = [k[i] for k in self.k[:stage]]
+                if stage:
+                    block.trial[i] = block.y[i] + weighted_sum(A[stage], earlier)
+                known = self._with_mass(i, self.per_h * weighted_sum(C[stage], earlier))
+                known = known if stage else code.vector(0.0)
+                self.k[stage][i] = known + (D[stage] * h) * block.drift[i] if D[stage] else known
+            state = block.trial if stage else block.y
+            frame.run("rates", state, self.k[stage], t + ALPHA[stage] * h)
+            frame.solve(self.k[stage])
+        largest = code.variable(code.vector(1e-30))
+        for i in code.range(frame.count):
+            block.next[i] = new = block.trial[i] + self.k[-1][i]
+            largest.value = larger(largest.value, abs(new))
+        self.least_scale = where(
+            frame.lane.is_unscaled.value.flag(), UNKNOWN_SCALE * largest.value, 0.0
+        )
+        self.error = self.squared_norm(lambda i: self.k[-1][i])
+
+    def squared_norm(self, change: Callable[[Value], Value]) -> Value:
+        """The mean square of a change in the states, in units of their tolerances."""
+        frame, block = self.frame, self.frame.block
+        squares = frame.code.variable(frame.code.vector(0.0))
+        for i in frame.code.range(frame.count):
+            size = larger(abs(block.next[i]), abs(block.y[i]))
+            share = change(i) / frame.tolerance(size, larger(block.scale[i], self.least_scale))
+            squares.value += share * share
+        return squares.value * (1 / larger(frame.count.real(), 1.0))
+
+    def build_interpolant(self) -> Value:
+        """Returns the squared error of the interpolant, estimated from its defect.
+
+        A stiff or algebraic state can be right at both ends of a long step and wrong between.
+        """
+        frame, block = self.frame, self.frame.block
+        theta, defect = frame.code.vector(_CHECKED_AT), self.k[0]
+        for i in frame.code.range(frame.count):
+            stages = [k[i] for k in self.k]
+            dense = [theta.like(weighted_sum(weights, stages)) for weights in DENSE]
+            for memory, value in zip(self.dense, dense, strict=True):
+                memory[i] = value
+            block.trial[i], slope = interpolant(theta, block.y[i], block.next[i], dense)
+            defect[i] = -self._with_mass(i, slope * self.per_h)
+        frame.run("rates", block.trial, defect, self.t + _CHECKED_AT * self.h)
+        frame.solve(defect)
+        return self.squared_norm(lambda i: defect[i])
+
+    def state_at(self, time: Value) -> Memory:
+        block, theta = self.frame.block, (time - self.t) * self.per_h
+        for i in self.frame.code.range(self.frame.count):
+            dense = [memory[i] for memory in self.dense]
+            block.trial[i], _ = interpolant(theta, block.y[i], block.next[i], dense)
+        return block.trial  # type: ignore[no-any-return]
+
+    def _with_mass(self, i: Value, value: Value) -> Value:
+        return value * self.frame.block.mass[i] if self.frame.features.algebraic else value

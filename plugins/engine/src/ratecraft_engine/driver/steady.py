@@ -1,0 +1,54 @@
+"""Recognises a steady state. Integration leads there, and a Newton step proves and polishes it."""
+
+import math
+
+from ratecraft_engine.codegen.values import Cell, Value, larger, where
+from ratecraft_engine.driver.frame import Frame
+from ratecraft_engine.driver.rodas import Step
+from ratecraft_engine.driver.roots import has_flipped
+from ratecraft_engine.layout import Status
+
+_LAST_TIME = 1e30
+
+
+def check(frame: Frame, step: Step, quiet: Value) -> Value:
+    """Of the lanes whose last step changed nothing, ends and returns those at a steady state."""
+    code, registers, block = frame.code, frame.lane, frame.block
+    t = registers.t.value
+    frame.fail(registers.end.value.equals(math.inf) & (t > _LAST_TIME), Status.NO_STEADY_STATE)
+    steady = code.variable(quiet)
+    with code.when(quiet):
+        registers.shift.value = 0.0
+        registers.mask.value = 1.0
+        # Where formulas hold the time, the state must be at rest in the far future too.
+        for look in code.range(frame.size.time_checks):
+            time = where(look.equals(0), t, 1e9 * math.e * larger(t, 1.0))
+            frame.rates_into(block.trial, time)
+            frame.run("jacobian")
+            frame.run("newton")
+            frame.run("factor")
+            frame.solve(block.trial)
+            steady.value &= step.squared_norm(lambda i: block.trial[i]) <= 1
+            if frame.features.roots:
+                steady.value &= ~has_flipped(frame, block.y, time, block.probed)
+        with code.when(steady.value):
+            for i in code.range(frame.count):
+                block.y[i] += where(steady.value, block.trial[i], 0.0)
+            registers.end.put(steady.value, t)
+            _export(frame, steady.value)
+    return steady.value
+
+
+def _export(frame: Frame, lanes: Value) -> None:
+    """Hands the state and its Jacobian to the stability check."""
+    code, size = frame.code, frame.size
+    frame.run("jacobian")
+    for lane in code.lanes(lanes):
+        index = frame.segment(lane, "steady_index").index()
+        with code.when(index >= 0):
+            row = frame.lane.job[lane].index() / size.experiments * size.steady_count + index
+            target = frame.matrices + row * (size.states + size.lu_size)
+            for i in code.range(size.states):
+                target[i] = Cell(frame.block.y + i)[lane]
+            for i in code.range(size.lu_size):
+                target[size.states + i] = Cell(frame.block.lu + i)[lane]

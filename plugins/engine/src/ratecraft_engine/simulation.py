@@ -1,0 +1,81 @@
+"""A plan, compiled."""
+
+import functools
+import math
+
+import numpy as np
+
+from ratecraft.arrays import Floats, Ints
+from ratecraft.plan import Plan
+from ratecraft.simulator import Simulation, Solution, SolveOptions
+from ratecraft_engine.batch import Batch
+from ratecraft_engine.kernel import Kernel
+from ratecraft_engine.layout import QUEUE_CAPACITY, Status
+from ratecraft_engine.schedule import Timeline, build_tables
+from ratecraft_engine.system.semantics import Request
+from ratecraft_engine.system.system import build_system
+
+_CAUSES = {
+    Status.TOO_MANY_STEPS: "the solver reached its limit of {steps:.0f} steps at time {t:g}",
+    Status.STEP_TOO_SMALL: "the solver cannot go past time {t:g}, where a rate is not a finite "
+    "number or the solution grows without bound",
+    Status.INCONSISTENT: "no solution of the algebraic rules was found at time {t:g}",
+    Status.QUEUE_FULL: f"more than {QUEUE_CAPACITY} events were pending at time {{t:g}}",
+    Status.BAD_DELAY: "an event's delay is negative or not a number at time {t:g}",
+    Status.NO_STEADY_STATE: "the model is still changing at time {t:g}",
+    Status.UNSTABLE: "no steady state: the model rests at a state that is unstable",
+}
+
+
+@functools.lru_cache(maxsize=32)
+def _kernel(request: Request) -> Kernel:
+    return Kernel(request, build_system(request), 2 * len(request.setup), 2 * len(request.changes))
+
+
+class EngineSimulation(Simulation):
+    def __init__(self, plan: Plan) -> None:
+        self._readings = readings = plan.readings
+        self._timeline = timeline = Timeline(plan.experiments, readings)
+        self._request = Request(
+            model=plan.model,
+            parameters=plan.parameters,
+            setup=timeline.setup,
+            changes=timeline.changes,
+            formulas=readings.formulas,
+            constants=tuple(readings.constants),
+            has_steady_state=timeline.steady_count > 0,
+        )
+        self._runs = np.arange(len(timeline.experiments))
+        rows = np.arange(len(readings.time))
+        run = np.searchsorted(np.unique(readings.experiment), readings.experiment)
+        copies = (run, rows, readings.formula, rows)
+        tables = build_tables(timeline, readings, self._runs, timeline.setups, copies)
+        self._batch = Batch(_kernel(self._request), tables, len(rows), timeline.steady_count)
+
+    def run(self, sets: Floats, options: SolveOptions) -> Solution:
+        values = np.empty((len(sets), len(self._readings.time)))
+        outcomes = self._batch.run(self._checked(sets), options, values)
+        return self._solution(values, outcomes, self._runs)
+
+    def _checked(self, sets: Floats) -> Floats:
+        """Machine code reads the array, so its shape and layout must be right."""
+        if sets.shape[1:] != (len(self._request.parameters),):
+            raise ValueError(f"expected (sets, {len(self._request.parameters)}), not {sets.shape}")
+        return np.ascontiguousarray(sets, dtype=np.float64)
+
+    def _solution(self, values: Floats, outcomes: Floats, runs: Ints) -> Solution:
+        failed = outcomes[:, :, 0].any(axis=1)
+        values[failed] = math.nan
+
+        def explain(index: int) -> str:
+            for run in np.flatnonzero(outcomes[index, :, 0]):
+                status, t, steps, end = outcomes[index, run]
+                cause = _CAUSES[Status(status)].format(t=t, steps=steps - 1)
+                if status == Status.UNSTABLE:
+                    return cause
+                name = self._timeline.experiments[runs[run]].name
+                cause = f"no steady state: {cause}" if end == math.inf else cause
+                return f"in experiment '{name}', {cause}" if name else cause
+            return "it was solved"
+
+        return Solution(values, failed, explain)

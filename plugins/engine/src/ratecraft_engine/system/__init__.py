@@ -1,0 +1,1 @@
+"""From a plan to formulas over slots of the workspace."""

@@ -1,0 +1,93 @@
+"""Formulas over the workspace, and the tools that the passes over them share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntFlag
+
+from ratecraft.errors import InputError
+from ratecraft.expression import TIME, ZERO, Expr, apply, gradients, postorder, rewrite
+from ratecraft.expression.operations import OPERATIONS
+
+# The engine's own operations. They are constant to the derivative; see `Semantics._past`.
+OPAQUE = ("past", "past_rate", "hold")
+
+
+def slot(block: str, index: int | str) -> Expr:
+    return Expr("slot", name=f"{block} {index}")
+
+
+def register(name: str) -> Expr:
+    return slot("register", name)
+
+
+def block_of(node: Expr) -> str:
+    return node.name.partition(" ")[0] if node.op == "slot" else ""
+
+
+def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
+    """The node on new arguments, with what is now known computed."""
+    if not args:
+        return node
+    return apply(node.op, *args) if node.op in OPERATIONS else Expr(node.op, tuple(args))
+
+
+def replace(formulas: Iterable[Expr], replacements: dict[Expr, Expr]) -> list[Expr]:
+    done = dict(replacements)
+    return [rewrite(formula, rebuild, done) for formula in formulas]
+
+
+def partials(formulas: Sequence[Expr], variables: Iterable[Expr]) -> list[dict[Expr, Expr]]:
+    return gradients(formulas, variables, OPAQUE)
+
+
+def time_slope(formula: Expr) -> Expr:
+    return partials([formula], [TIME])[0].get(TIME, ZERO)
+
+
+def expand(root: Expr, meaning: Callable[[Expr], Expr | None], done: dict[Expr, Expr]) -> Expr:
+    """Replaces nodes by their meanings, and nodes in those by theirs, without recursion."""
+    stack, opened = [root], {}
+    while stack:
+        node = stack[-1]
+        if node in done:
+            stack.pop()
+            continue
+        is_new = node not in opened
+        if is_new:
+            opened[node] = meaning(node)
+        means = opened[node]
+        waiting = [part for part in ((means,) if means else node.args) if part not in done]
+        if not waiting:
+            done[node] = done[means] if means else rebuild(node, [done[arg] for arg in node.args])
+        elif not is_new:
+            names = dict.fromkeys(part.name for part in stack if part.name and part in opened)
+            raise InputError(f"values are defined in a circle, through {', '.join(names) or node}")
+        stack += waiting
+    return done[root]
+
+
+class Varies(IntFlag):
+    """What a formula's value moves with between two discrete changes."""
+
+    NOT = 0
+    WITH_TIME = 1
+    WITH_STATE = 2
+
+
+_MOVING_BLOCKS = {"state", "out", "scale", "constants", "lu", "coupling"}
+_MOVING_REGISTERS = {register("shift")}
+
+
+class Variation(dict[Expr, int]):
+    """Looks up how formulas vary."""
+
+    def __missing__(self, formula: Expr) -> int:
+        for node in postorder([formula], self):
+            flags = 0
+            for arg in node.args:
+                flags |= self[arg]
+            if node is TIME:
+                flags = Varies.WITH_TIME.value
+            elif node.op in OPAQUE or block_of(node) in _MOVING_BLOCKS or node in _MOVING_REGISTERS:
+                flags |= Varies.WITH_STATE.value
+            self[node] = flags
+        return self[formula]

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from ratecraft.errors import UnsupportedError
+from ratecraft.errors import InputError
 from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 from ratecraft.study import Study
@@ -24,7 +24,7 @@ def fit_tables(problem: Problem, estimates: Mapping[str, float]) -> StepResult:
     try:
         predictions = problem.predict([estimates[name] for name in study.parameter_names])
         parameters, measurements = _own_rows(fitted) or _exported_rows(fitted)
-    except UnsupportedError as error:
+    except InputError as error:
         return StepResult(summary={}, findings=(f"No PEtab tables are written: {error.cause}.",))
     values = map(number_text, predictions.tolist())
     simulations = [

@@ -28,7 +28,8 @@ def main() -> None:
         if sys.argv[1] == "1":
             complaints = ["it gives no cause"] if library.lint_problem(problem) else []
         else:
-            complaints = [one.message for one in problem.validate() if one.level >= logging.ERROR]
+            serious = library.lint.ValidationIssueSeverity.ERROR
+            complaints = [one.message for one in problem.validate() if one.level >= serious]
     except Exception as error:  # the library reports many faults of its input in this way
         complaints = [str(error) or repr(error)]
     if complaints:

@@ -20,6 +20,7 @@ class Manifest:
     version: int
     name: str
     model: Path
+    model_id: str
     texts: dict[str, dict[Path, str]]
     """For each kind of table, the text of its files."""
 
@@ -42,10 +43,16 @@ def read_manifest(path: Path) -> Manifest:
         if len(set(files)) < len(files):
             raise InputError(f"a {kind} file is named twice")
         texts[kind] = {file: read_text(file) for file in files}
-    return Manifest(int(major), str(top.get("id", path.stem)), _local(model, path), texts)
+    name, model_id = (
+        str(top.get("id", path.stem)),
+        next(iter(top["model_files"])) if major == "2" else "",
+    )
+    return Manifest(int(major), name, _local(model, path), model_id, texts)
 
 
-def manifest_text(version: int, model: str, tables: Mapping[str, str]) -> str:
+def manifest_text(
+    version: int, model: str, tables: Mapping[str, str], model_id: str = "model"
+) -> str:
     """The YAML for a model's file and one file for each kind of table."""
     quoted = {kind: json.dumps(file, ensure_ascii=False) for kind, file in tables.items()}
     location = json.dumps(model, ensure_ascii=False)
@@ -54,7 +61,7 @@ def manifest_text(version: int, model: str, tables: Mapping[str, str]) -> str:
         head.append(f"- sbml_files: [{location}]")
     else:
         head = ["format_version: 2.0.0", "model_files:"]
-        head.append(f"  model: {{location: {location}, language: sbml}}")
+        head.append(f"  {json.dumps(model_id)}: {{location: {location}, language: sbml}}")
     indent = "  " if version == 1 else ""
     return "\n".join([*head, *(f"{indent}{k}_files: [{file}]" for k, file in quoted.items()), ""])
 
@@ -106,7 +113,7 @@ def _mapping(given: object, what: str) -> dict[str, Any]:
 
 
 def _names(given: object, kind: str) -> list[str]:
-    names = given if isinstance(given, list) else [given] if given else []
+    names: list[Any] = given if isinstance(given, list) else [given] if given else []
     if not all(isinstance(name, str) for name in names):
         raise InputError(f"the {kind} files must be a list of names")
     return names

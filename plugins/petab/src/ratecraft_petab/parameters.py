@@ -1,6 +1,7 @@
 """Reads the parameter table."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 from pydantic import ValidationError
@@ -16,7 +17,11 @@ from ratecraft_petab.table import Row, split, to_finite, to_number
 _TRUTH = {"1": True, "0": False, "1.0": True, "0.0": False} | {
     spell(str(truth)): truth for truth in (True, False) for spell in (str.lower, str.upper, str)
 }
-_ON_SCALE = {"value": float, "log": math.log, "log10": math.log10}
+_ON_SCALE: dict[str, Callable[[float], float]] = {
+    "value": float,
+    "log": math.log,
+    "log10": math.log10,
+}
 
 
 def read_parameters(

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar, cast
 
-from ratecraft.editing import constants
+from ratecraft.editing import constants, values_set
 from ratecraft.errors import UnsupportedError
 from ratecraft.experiment import Experiment, Period
 from ratecraft.expression import (
@@ -66,8 +66,7 @@ def portable(study: Study) -> Study:
 
 
 def targets_of(experiments: Iterable[Experiment]) -> list[Expr]:
-    groups = (g for one in experiments for g in (one.initial, *(p.changes for p in one.periods)))
-    return list(dict.fromkeys(target for group in groups for target in group))
+    return list(dict.fromkeys(target for one in experiments for target, _ in values_set(one)))
 
 
 def table_values(study: Study) -> Callable[[Expr], bool]:
@@ -83,11 +82,7 @@ def table_values(study: Study) -> Callable[[Expr], bool]:
 
 def _free_parameters(study: Study, ids: Ids) -> Study:
     """An estimated parameter must be a constant of the model that no condition sets."""
-    model, quantities = study.model, Quantities(study.model)
-
-    def plain(settings: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
-        return dict(quantities.setting(*setting) for setting in settings.items())
-
+    model, plain = study.model, Quantities(study.model).settings
     experiments = [
         one.replace(
             initial=plain(one.initial),
@@ -213,8 +208,8 @@ def _rename(study: Study, ids: Ids) -> Study:
 
 
 def _names_in(study: Study) -> list[str]:
-    formulas: list[Expr] = []
-    _mapped(study.dataset, lambda formula: formulas.append(formula) or formula, {})
+    formulas: dict[Expr, Expr] = {}
+    _mapped(study.dataset, lambda formula: formulas.setdefault(formula, formula), {})
     return symbols(*formulas)
 
 

@@ -16,36 +16,49 @@ from ratecraft.expression import (
     symbol,
 )
 from ratecraft.model import Model
+from ratecraft.naming import as_named
 
 
 class Quantities:
     """Writes `[A]` and `amount(A)` with the plain name `A`, which stands for one of the two."""
 
     def __init__(self, model: Model) -> None:
-        self._factors: dict[Expr, Expr] = {}
+        self._species = {one.name: one for one in model.species}
+        self._definitions = model.definitions
+        self._plain = {}
         for one in model.species:
-            size = symbol(one.compartment) if one.compartment else number(1)
-            self._factors[amount(one.name)] = size ** (1 - one.as_amount)
-            self._factors[concentration(one.name)] = size ** -int(one.as_amount)
-        self._plain = {form: form.args[0] * factor for form, factor in self._factors.items()}
+            name = symbol(one.name)
+            own, other = (amount, concentration) if one.as_amount else (concentration, amount)
+            flipped = one.replace(as_amount=not one.as_amount)
+            self._plain[own(one.name)] = name
+            self._plain[other(one.name)] = as_named(flipped, own(one.name).op, name)
 
     def formula(self, formula: Expr) -> Expr:
         return substitute(formula, self._plain)
 
-    def setting(self, target: Expr, value: Expr) -> tuple[Expr, Expr]:
-        value = self.formula(value)
-        return (target, value) if target.name else (target.args[0], value / self._factors[target])
+    def settings(self, given: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+        """A species is converted with the size that the same settings give its compartment."""
+        plain = {target: self.formula(value) for target, value in given.items() if target.name}
+        if len(plain) == len(given):
+            return plain
+        after = dict(plain)
+        for name, formula in in_order(self._definitions):
+            after[symbol(name)] = substitute(self.formula(formula), after)
+        for target, value in given.items():
+            if not target.name:
+                named = as_named(self._species[target.args[0].name], target.op, target)
+                plain[target.args[0]] = substitute(named, after | {target: self.formula(value)})
+        return plain
 
 
 class Starts:
     """Writes starting values in numbers and in constants that no experiment sets."""
 
     def __init__(self, model: Model, estimated: Collection[str], targets: Iterable[Expr]) -> None:
-        self._quantities = Quantities(model)
+        quantities = Quantities(model)
         declared = model.starts
         for one in model.species:
-            form = {"amount": amount, "concentration": concentration, None: symbol}[one.initial_as]
-            declared[one.name] = self._quantities.setting(form(one.name), one.initial or ZERO)[1]
+            declared[one.name] = as_named(one, one.initial_as, one.initial or ZERO)
         declared |= model.definitions | {one.name: one.formula() for one in model.inputs}
         unset = constants(model).keys() - {target.name for target in targets}
         self.common = {
@@ -55,7 +68,7 @@ class Starts:
         }
         """The constants that are the same in every experiment."""
         self.declared = {
-            name: start and self._quantities.formula(start)
+            name: start and quantities.formula(start)
             for name, start in declared.items()
             if name not in self.common
         }

@@ -22,7 +22,7 @@ from ratecraft_petab.manifest import Manifest, manifest_text
 from ratecraft_petab.standard import EXPERIMENT_COLUMNS, OVERRIDES
 from ratecraft_petab.table import Row, Table, to_text
 
-TIME_LIMIT = 300
+TIME_LIMIT = 120
 _FORMULAS = ("observableFormula", "noiseFormula", "targetValue")
 _NUMBER = re.compile(rf"(?<![\w.])[-+]?{NUMBER}")
 
@@ -30,7 +30,7 @@ _NUMBER = re.compile(rf"(?<![\w.])[-+]?{NUMBER}")
 def validate(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> None:
     """`read_tables` comes first, so the library sees only what our own reader has accepted."""
     texts = [read_text(manifest.model), *(list(one.values()) for one in manifest.texts.values())]
-    key = json.dumps([version("petab"), manifest.version, texts]).encode()
+    key = json.dumps([version("petab"), manifest.version, manifest.model_id, texts]).encode()
     cached("petab", key, functools.partial(_lint, manifest, read_tables))
 
 
@@ -70,7 +70,7 @@ def _copy(manifest: Manifest, tables: dict[str, Table], folder: Path) -> str:
         if rows:
             files[kind] = f"{kind}s.tsv"
             (folder / files[kind]).write_bytes(to_text(map(_respelt, rows), table.columns).encode())
-    return manifest_text(manifest.version, str(manifest.model.resolve()), files)
+    return manifest_text(manifest.version, str(manifest.model.resolve()), files, manifest.model_id)
 
 
 def _kinds_of(measurements: list[Row], version: int) -> list[Row]:

@@ -19,8 +19,8 @@ from ratecraft_tables.numbers import Numbers
 
 class Labels(NamedTuple):
     names: list[str]
-    index: Ints
-    """For each row."""
+    of_row: Ints
+    """An index into the names."""
 
 
 def to_dataset(grid: Grid, layout: Layout, decimal: str | None, name: str) -> Dataset:
@@ -39,11 +39,12 @@ def to_dataset(grid: Grid, layout: Layout, decimal: str | None, name: str) -> Da
     conditions = _sorted(_labels(grid, layout.condition, is_used))
     replicates = _sorted(_labels(grid, layout.replicate, is_used))
     if replicates.names == [""]:
-        replicates = _repeats(time, conditions.index, kinds.index)
-    order = np.lexsort((time, replicates.index, conditions.index, kinds.index))
+        replicates = _repeats(time, conditions.of_row, kinds.of_row)
+    order = np.lexsort((time, replicates.of_row, conditions.of_row, kinds.of_row))
     copies = max(map(len, layout.measured.values()))
 
-    names, blocks = [], []
+    names: list[str] = []
+    blocks = []
     notes = grid.notes + layout.notes + _alike(conditions.names)
     for header, columns in layout.measured.items():
         if not any(present[pair].any() for pair in columns):
@@ -52,9 +53,9 @@ def to_dataset(grid: Grid, layout: Layout, decimal: str | None, name: str) -> Da
         for copy, pair in enumerate(columns):
             rows, (value, sd) = order[present[pair][order]], readings[pair]
             block = {
-                "observable": len(names) + kinds.index[rows],
-                "experiment": conditions.index[rows],
-                "replicate": replicates.index[rows] * copies + copy,
+                "observable": len(names) + kinds.of_row[rows],
+                "experiment": conditions.of_row[rows],
+                "replicate": replicates.of_row[rows] * copies + copy,
             }
             blocks.append(block | {"time": time[rows], "value": value[rows], "sd": sd[rows]})
         names += [header] if layout.observable is None else kinds.names
@@ -95,15 +96,20 @@ def _labels(grid: Grid, column: int | None, is_used: Bools) -> Labels:
     if column is None:
         return Labels([""], np.zeros(len(is_used), dtype=np.int64))
     cells = grid.columns[column]
-    used = dict.fromkeys(map(tidy, dict.fromkeys(compress(cells, is_used.tolist()))))
-    places = {name: at for at, name in enumerate(used)}
-    by_cell = {cell: places.get(tidy(cell), -1) for cell in set(cells)}
-    index = np.fromiter(map(by_cell.__getitem__, cells), np.int64)
     header = grid.header.cells[column]
+    label = _replicate if role_of(header) == "replicate" else tidy
+    used = dict.fromkeys(map(label, dict.fromkeys(compress(cells, is_used.tolist()))))
+    places = {name: at for at, name in enumerate(used)}
+    by_cell = {cell: places.get(label(cell), -1) for cell in set(cells)}
+    index = np.fromiter(map(by_cell.__getitem__, cells), np.int64)
     if "" in places and (len(places) > 1 or role_of(header) == "observable"):
         cause = f"this row has a value, but no '{header}'. Give it in every row"
         _refuse(grid, is_used & (index == places[""]), column, cause)
     return Labels(list(used), index)
+
+
+def _replicate(cell: str) -> str:
+    return re.sub(r"^([0-9]+)[.,]0+$", r"\1", tidy(cell))
 
 
 def _sorted(labels: Labels) -> Labels:
@@ -111,7 +117,7 @@ def _sorted(labels: Labels) -> Labels:
     keys = [(re.sub("[0-9]+", lambda m: m[0].zfill(20), name), name) for name in labels.names]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     return Labels(
-        [labels.names[at] for at in order], np.append(np.argsort(order), -1)[labels.index]
+        [labels.names[at] for at in order], np.append(np.argsort(order), -1)[labels.of_row]
     )
 
 
@@ -130,7 +136,7 @@ def _repeats(time: Floats, *groups: Ints) -> Labels:
 def _alike(names: list[str]) -> list[str]:
     first = {name.casefold(): name for name in reversed(names)}
     return [
-        f"Conditions '{first[name.casefold()]}' and '{name}' differ only in case, and are kept apart."
+        f"Conditions '{first[name.casefold()]}' and '{name}' differ only in case."
         for name in names
         if first[name.casefold()] != name
     ]

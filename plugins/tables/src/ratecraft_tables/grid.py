@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from io import StringIO
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ratecraft.errors import InputError
@@ -15,6 +15,7 @@ from ratecraft_tables.headers import TimeHeader, find_time, tidy
 MAX_TITLE_LINES = 200
 
 _SEPARATORS = "\t;,| "
+_NUMBER = re.compile(r"[-+−.]?[0-9]|(?i:inf)")
 
 
 class Header(NamedTuple):
@@ -40,6 +41,8 @@ class Grid:
 
 
 def read_grid(text: str, time: str | None) -> Grid:
+    if "\0" in text:
+        raise InputError("this is not UTF-8 text: save it again as CSV in UTF-8")
     stream = StringIO(text)
     header = _find_header(stream, time)
     width = max(at for at, cell in enumerate(header.cells) if cell) + 1
@@ -83,11 +86,18 @@ def _trimmed(row: list[str], width: int, line: int) -> list[str]:
 
 def _find_header(stream: StringIO, time: str | None) -> Header:
     """The first row that names the time and stands over a number, since a title may name it too."""
-    candidates = [found for mark in _SEPARATORS for found in _candidates(stream, mark, time)]
-    if over_numbers := [header for header, is_over_number in candidates if is_over_number]:
-        return min(over_numbers, key=lambda header: header.line)
-    if candidates:
-        return candidates[0][0]
+    doubtful = []
+    for separator in _SEPARATORS:
+        above: list[str] = []
+        for (line, cells), (next_line, below) in pairwise(_top_rows(stream, separator)):
+            if sum(map(bool, cells)) > 1 and (found := find_time(cells, time)):
+                header = Header(cells, line, separator, found, above)
+                if any(map(_NUMBER.match, below[found.columns[0] :][:1])):
+                    return header
+                doubtful.append(header)
+            above = cells if next_line == line + 1 else []
+    if doubtful:
+        return doubtful[0]
     wanted = f"'{time}'" if time else "'time' or 't'"
     raise InputError(
         f"no row is a header such as 'time,A,B', with a column {wanted} beside the measured ones. "
@@ -96,21 +106,13 @@ def _find_header(stream: StringIO, time: str | None) -> Header:
     )
 
 
-def _candidates(
-    stream: StringIO, separator: str, time: str | None
-) -> Iterator[tuple[Header, bool]]:
+def _top_rows(stream: StringIO, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The first rows that are not empty, after their lines, and then an empty one."""
     stream.seek(0)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
-    rows: list[tuple[int, list[str]]] = []
     with suppress(csv.Error):  # a wrong separator can make a cell of any length
-        for row in islice(reader, MAX_TITLE_LINES + 2):
+        for row in islice(reader, MAX_TITLE_LINES + 1):
             if any(cells := [tidy(cell) for cell in row]):
-                rows.append((reader.line_num, cells))
-    for at, (line, cells) in enumerate(rows):
-        cells = cells[1:] if cells[0] == "#" and separator == " " else cells
-        cells = [cells[0].removeprefix("#").lstrip(), *cells[1:]] if cells else cells
-        if sum(map(bool, cells)) > 1 and (found := find_time(cells, time)):
-            below = rows[at + 1][1][found.columns[0] :] if at + 1 < len(rows) else []
-            is_over_number = bool(below and re.match(r"[-+−.]?[0-9]|(?i:inf)", below[0]))
-            above = rows[at - 1][1] if at and rows[at - 1][0] == line - 1 else []
-            yield Header(cells, line, separator, found, above), is_over_number
+                first = cells[0].removeprefix("#").lstrip()  # as NumPy writes a header
+                yield reader.line_num, [first, *cells[1:]][cells[0] == "#" and separator == " " :]
+    yield 0, []

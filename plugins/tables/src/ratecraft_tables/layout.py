@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import cycle, repeat
 from typing import NamedTuple
 
 from ratecraft.errors import InputError, suggest
@@ -114,5 +115,4 @@ class Layout:
                 "replicates; if they are conditions, name them in a column 'condition'",
                 values[1],
             )
-        sds = deviations * len(values) or [None] * len(values)
-        return [Measured(value, sd) for value, sd in zip(values, sds, strict=False)]
+        return list(map(Measured, values, cycle(deviations) if deviations else repeat(None)))

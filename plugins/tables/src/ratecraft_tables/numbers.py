@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from array import array
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,8 @@ MISSING = frozenset(
 )
 
 _OTHER = {".": ",", ",": "."}
+# `float` is quick, but reads 1_0 as 10 and any point as the decimal mark. A '?' makes it fail.
+_AS_FLOAT = {".": {"_": "?"}, ",": {"_": "?", ".": "?", ",": "."}, None: {"_": "?", ".": "?"}}
 _EITHER = re.compile(r"\s*[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")
 _WITH_MARK = re.compile(r"\s*[-+−]?[0-9\s'’.,]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?\s*")
 
@@ -34,28 +37,28 @@ class Numbers:
     def column(self, column: int) -> Floats:
         """NaN where a cell is missing."""
         cells, unusual = self.grid.columns[column], functools.cache(self._unusual)
-        # `float` is quick, but takes every point for the decimal mark, and reads 1_0 as 10.
-        plain = "\0".join(cells).replace("_", "?")
-        if self.decimal != ".":
-            plain = plain.replace(".", "?").replace(",", "." if self.decimal else "?")
-        values = np.empty(len(cells))
-        for row, text in zip(range(len(cells)), plain.split("\0"), strict=False):
+        plain = text = "\0".join(cells)
+        for mark, meaning in _AS_FLOAT[self.decimal].items():
+            plain = plain.replace(mark, meaning)
+        values, rest = array("d"), map(float, cells if plain == text else plain.split("\0"))
+        while len(values) < len(cells):
             try:
-                values[row] = float(text)
+                values.extend(rest)
             except ValueError:
+                row = len(values)
                 try:
-                    values[row] = unusual(cells[row])
+                    values.append(unusual(cells[row]))
                 except InputError as error:
                     cause = f"'{tidy(cells[row])}' under '{self.grid.header.cells[column]}'"
                     raise self.grid.error(f"{cause} {error.cause}", column, row) from None
-        return values
+        return np.array(values)
 
     def _shown_decimal(self, columns: Sequence[int]) -> str | None:
         """The mark of the first number that, unlike 1,234, can be read in one way only."""
         for column in columns:
-            for cell in self.grid.columns[column]:
-                is_marked = "." in cell or "," in cell
-                if is_marked and not _EITHER.fullmatch(cell) and (m := _WITH_MARK.fullmatch(cell)):
+            cells = self.grid.columns[column]
+            for cell in cells if re.search("[.,]", "".join(cells)) else ():
+                if not _EITHER.fullmatch(cell) and (m := _WITH_MARK.fullmatch(cell)):
                     return m[1] if cell.count(m[1]) == 1 else _OTHER[m[1]]
         return None
 
@@ -80,4 +83,4 @@ class Numbers:
             raise InputError(f"does not go with the table's decimal mark, '{mark}'")
         if text == "inf":
             return math.inf
-        raise InputError("is not a number. The option 'ignore' leaves a column out")
+        raise InputError("is not a number. Leave the cell empty, or list its column under 'ignore'")

@@ -154,7 +154,8 @@ class _Builder:
         species = {one: self._species(one, taking_part) for one in names.having("species")}
         in_use = {*self.formulas.uses, *taking_part, *self.derivatives, *self.set_by_events}
         startless = [one for one in species if one not in self.starts]
-        check_unused_values(names, in_use, undeclared, startless)
+        unused = [one for one in self.starts if one not in in_use and not names[one].keywords]
+        check_unused_values([names[one].place for one in unused], undeclared, startless)
         check_rate_constants(self.kinetics, dependences, set(undeclared))
         check_species_case(self.formulas.uses, undeclared, species)
 

@@ -1,7 +1,7 @@
 """How formulas depend on species and time, seen through the model's definitions."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import NamedTuple
 
 from ratecraft.expression import TIME, ZERO, Expr, postorder
@@ -15,6 +15,10 @@ class Dependence(NamedTuple):
     on_time: bool
     powers: dict[str, float]
     """The formula goes as each of these species to this power, as that species runs out."""
+
+    def needs(self, species: Iterable[str]) -> bool:
+        """Whether the formula falls to zero with one of these."""
+        return any(self.powers.get(name, 0) > 0 for name in species)
 
 
 class Dependences:

@@ -9,22 +9,31 @@ from ratecraft.model import Event
 from ratecraft_text.formulas import Formulas
 from ratecraft_text.statements import EventText
 
-OPTIONS = ("delay", "priority", "initial_value", "persistent", "values_from_trigger_time")
+OPTIONS: dict[str, Any] = {
+    "delay": None,
+    "priority": None,
+    "initial_value": False,  # so that a dose at time 0 is given
+    "persistent": True,
+    "values_from_trigger_time": True,
+}
 
 _CONDITIONS = (*COMPARISONS, "and", "or", "xor", "not")
 
 
 def read_event(text: EventText, name: str, formulas: Formulas) -> Event:
-    moment = text.trigger.match(r"(?:t|time)\s*+==?(?P<time>[^&|]*)")
-    trigger = formulas.read(moment["time"] if moment else text.trigger)
-    fields: dict[str, Any] = {}
-    if moment or (str(text.keyword) == "at" and trigger.op not in _CONDITIONS):
-        trigger, fields["initial_value"] = TIME >= trigger, False
+    moment = text.trigger.match(r"(?P<clock>t|time)\s*+==?(?P<time>[^&|]*)")
+    if moment and formulas.read(moment["clock"]) is TIME:
+        trigger = TIME >= formulas.read(moment["time"])
+    else:
+        trigger = formulas.read(text.trigger)
+        if str(text.keyword) == "at" and trigger.op not in _CONDITIONS:
+            trigger = TIME >= trigger
+    fields = dict(OPTIONS)
     for option in text.options:
         key, value = option.target.name, formulas.read(option.formula)
         if key not in OPTIONS:
             raise option.target.error(f"an event has no option '{key}'.{suggest(key, OPTIONS)}")
-        is_switch = Event.model_fields[key].annotation is bool
+        is_switch = OPTIONS[key] is not None
         if is_switch and value.value not in (0, 1):
             raise option.formula.error("expected true or false")
         fields[key] = bool(value.value) if is_switch else value

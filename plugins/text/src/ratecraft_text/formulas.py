@@ -6,6 +6,7 @@ from functools import partial
 
 from ratecraft.errors import InputError
 from ratecraft.expression import TIME, Expr, number, parse, postorder, substitute, symbol
+from ratecraft.expression.parser import Functions
 from ratecraft_text.span import Span
 from ratecraft_text.statements import FunctionText
 
@@ -59,7 +60,7 @@ class Formulas:
         self.functions[name] = partial(_expand, name, slots, body)
 
 
-def _parse(text: Span, names: Collection[str], functions: dict[str, Callable[..., Expr]]) -> Expr:
+def _parse(text: Span, names: Collection[str], functions: Functions) -> Expr:
     try:
         return parse(str(text), names, functions)
     except InputError as error:

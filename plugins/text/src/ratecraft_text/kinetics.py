@@ -63,19 +63,13 @@ class Kinetics:
             rate = one_way(first, self.reactants, rest)
         elif len(rest) == 1:
             rate = one_way(first, self.reactants) - one_way(rest[0], self.products)
-        elif rest or not (
-            first.mark in ("law", "flux")
-            or (
-                dependences.of(first.formula).species
-                and not (self.reactants and _is_constant(first, self.reactants, dependences))
-            )
-        ):
+        elif not rest and self._is_net_law(first, dependences):
+            rate = one_way(first, self.reactants)
+        else:
             raise first.text.error(
                 "a reversible reaction takes two rate constants, as in 'A <-> B : kf, kr', "
                 "or one net rate law. For partial orders, write two reactions"
             )
-        else:
-            rate = one_way(first, self.reactants)
         reactants, products = (
             tuple(Participant(species=one, stoichiometry=n) for one, n in _merged(side).items())
             for side in (self.reactants, self.products)
@@ -83,6 +77,11 @@ class Kinetics:
         return Reaction(
             name=name, reactants=reactants, products=products, rate=rate, reversible=self.reversible
         )
+
+    def _is_net_law(self, item: Item, dependences: Dependences) -> bool:
+        if item.mark:
+            return item.mark != "mass_action"
+        return dependences.of(item.formula).species is not None
 
     def _volume(self, item: Item, species: Mapping[str, Species]) -> Expr:
         """What turns the change in the species, as they are named, into an amount."""
@@ -105,7 +104,12 @@ def _item(text: Span, formulas: Formulas) -> Item:
 
 
 def _side(terms: list[Term], formulas: Formulas) -> Side:
-    return [(name.name, formulas.read(count) if count else ONE) for name, count in terms]
+    return [(name.name, _folded(formulas.read(count)) if count else ONE) for name, count in terms]
+
+
+def _folded(count: Expr) -> Expr:
+    """`1/2` as the number that it is."""
+    return count.args[0] / count.args[1] if count.op == "div" else count
 
 
 def _merged(side: Side) -> dict[str, Expr]:
@@ -127,7 +131,7 @@ def _is_constant(
     if item.mark:
         is_law = item.mark != "mass_action"
     else:
-        is_law = any(dependence.powers.get(name, 0) > 0 for name, _ in reactants)
+        is_law = dependence.needs(name for name, _ in reactants)
         if reactants and dependence.species and not is_law and not has_orders:
             names = " and ".join(_merged(reactants))
             raise item.text.error(

@@ -10,26 +10,20 @@ from ratecraft.errors import InputError
 from ratecraft.expression import symbols
 from ratecraft_text.dependence import Dependences
 from ratecraft_text.kinetics import Kinetics
-from ratecraft_text.names import Names
 from ratecraft_text.span import Span
 
 _LONGEST_SYMBOL = 2  # r beside R, or n beside N, is ordinary notation
 
 
 def check_unused_values(
-    names: Names, in_use: Container[str], undeclared: Iterable[str], startless: Iterable[str]
+    unused: Iterable[Span], undeclared: Iterable[str], startless: Iterable[str]
 ) -> None:
     """`KM = 2` where only `Km` is used; `A0 = 10` where `A` has no start."""
     starts = {_folded(name + suffix): f"{name}(0)" for suffix in ("0", "") for name in startless}
     wanted = starts | {_folded(name): name for name in undeclared}
-    for name, entry in names.items():
-        is_plain_value = not entry.keywords and entry.role != "reaction"
-        if is_plain_value and name not in in_use and _folded(name) in wanted:
-            meant = wanted[_folded(name)]
-            if meant != f"{name}(0)":
-                raise _slip(
-                    entry.place, f"nothing uses '{name}', while {meant} has no value", meant
-                )
+    for place in unused:
+        if meant := wanted.get(_folded(place.name)):
+            raise _slip(place, f"nothing uses '{place.name}', while {meant} has no value", meant)
 
 
 def check_species_case(

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from ratecraft.equations import rate_equations
-from ratecraft.errors import UnsupportedError
-from ratecraft.expression import ONE, Expr, amount, concentration, postorder, symbol
-from ratecraft.model import Event, Model, Participant, Species
+from ratecraft.errors import InputError, UnsupportedError
+from ratecraft.expression import ONE, Expr, amount, concentration, symbol, symbols
+from ratecraft.model import Event, Model, Participant, Reaction, Species
 from ratecraft.record import Document
+from ratecraft_text.building import build_model
+from ratecraft_text.dependence import Dependences
 from ratecraft_text.events import OPTIONS
 from ratecraft_text.span import Span
-from ratecraft_text.statements import IDENTIFIER
+from ratecraft_text.statements import IDENTIFIER, Script
 
 
 def to_text(model: Document, dynamics: Callable[[Model], Iterable[str]]) -> str:
@@ -19,7 +21,7 @@ def to_text(model: Document, dynamics: Callable[[Model], Iterable[str]]) -> str:
         if rule.kind == "algebraic":
             raise UnsupportedError(f"text cannot hold the algebraic rule for '{rule.target}'")
     for name in (*model.names, *(event.name for event in model.events)):
-        if Span(text := _name(name), 0, len(text)).match(IDENTIFIER) is None or "->" in name:
+        if Span(text := _name(name), 0, len(text)).match(IDENTIFIER) is None:
             raise UnsupportedError(f"text cannot hold the name '{name}'")
     definitions = {rule.target: rule.formula for rule in model.rules if rule.kind == "assignment"}
     definitions |= {signal.name: signal.formula() for signal in model.inputs}
@@ -27,13 +29,21 @@ def to_text(model: Document, dynamics: Callable[[Model], Iterable[str]]) -> str:
         _declarations(model, definitions),
         (f"{_name(name)} := {formula}" for name, formula in definitions.items()),
         dynamics(model),
-        map(_event, model.events),
+        (_event(event) for event in model.events if event.assignments),
     ]
-    return "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+    text = "\n\n".join(filter(None, map("\n".join, sections))) + "\n"
+    try:
+        build_model(Script(text), model.name)
+    except InputError as error:
+        line = text.split("\n")[(error.line or 1) - 1]
+        raise UnsupportedError(f"text cannot hold '{line[:60]}': {error.cause}") from None
+    return text
 
 
 def reaction_lines(model: Model) -> Iterator[str]:
     species = {one.name: one for one in model.species}
+    dependences = Dependences(species)
+    defined = {*model.definitions, *(signal.name for signal in model.inputs)}
 
     def term(participant: Participant) -> str:
         count = species[participant.species].conversion_factor * participant.stoichiometry
@@ -41,24 +51,30 @@ def reaction_lines(model: Model) -> Iterator[str]:
         coefficient = "" if count is ONE else f"{count} " if is_plain else f"({count}) "
         return coefficient + _name(participant.species)
 
+    def kinetics(reaction: Reaction) -> str:
+        rate = reaction.rate
+        if any(species[one.species].compartment for one in reaction.reactants + reaction.products):
+            return f"flux({rate})"
+        reactants = [one.species for one in reaction.reactants]
+        is_evident = defined.isdisjoint(symbols(rate)) and dependences.of(rate).needs(reactants)
+        return str(rate) if is_evident else f"law({rate})"
+
     for reaction in model.reactions:
-        taking_part = reaction.reactants + reaction.products
-        if not taking_part:
+        if not reaction.reactants + reaction.products:
             yield f"{_name(reaction.name)} := {reaction.rate}"
             continue
         left, right = (
             " + ".join(map(term, side)) or "0" for side in (reaction.reactants, reaction.products)
         )
         arrow = "<->" if reaction.reversible else "->"
-        mark = "flux" if any(species[one.species].compartment for one in taking_part) else "law"
-        yield f"{_name(reaction.name)}: {left} {arrow} {right} : {mark}({reaction.rate})"
+        yield f"{_name(reaction.name)}: {left} {arrow} {right} : {kinetics(reaction)}"
     for rule in model.rules:
         if rule.kind == "rate":
             yield _equation(symbol(rule.target), rule.formula)
 
 
 def equation_lines(model: Model) -> Iterator[str]:
-    used = {node.name for node in postorder(formula for _, formula in model.formulas())}
+    used = set(symbols(*(formula for _, formula in model.formulas())))
     for reaction in model.reactions:
         if reaction.name in used:
             yield f"{_name(reaction.name)} := {reaction.rate}"
@@ -102,10 +118,11 @@ def _start_of(species: Species) -> Expr:
 
 
 def _event(event: Event) -> str:
-    head = [str(event.trigger)] + [
+    # Without its parentheses, `time == 5` is read as the moment when time reaches 5.
+    head = [f"({event.trigger})" if event.trigger.op == "eq" else str(event.trigger)] + [
         f"{key} = {str(value).lower() if isinstance(value, bool) else value}"
-        for key in OPTIONS
-        if (value := getattr(event, key)) != Event.model_fields[key].default
+        for key, default in OPTIONS.items()
+        if (value := getattr(event, key)) != default
     ]
     body = ", ".join(f"{_name(name)} = {formula}" for name, formula in event.assignments.items())
     return f"{_name(event.name)}: when {', '.join(head)}: {body}"

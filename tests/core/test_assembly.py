@@ -118,6 +118,11 @@ def test_observables_read_rules_and_bring_new_parameters(load):
         assert one.lower < value < one.upper
 
 
+def test_t_is_time_and_no_new_parameter(load):
+    data = table("time,y", lambda t: [decay(t) + 2 * t])
+    assert_exact(load("initial: {A: 10}\nobservables: {y: A + drift*t}", data=data), k=0.3, drift=2)
+
+
 def test_a_formula_cannot_use_another_column(load):
     with pytest.raises(rc.InputError, match="cannot use the column 'y'"):
         load("observables: {y: A, z: 2*y}", data="time,y,z\n1,1,2\n")
@@ -265,4 +270,5 @@ def test_jak_stat_has_its_known_chi_square():
     problem = rc.load_problem(EXAMPLES / "jak-stat/run.yaml")
     assert problem.parameter_names == ["p1", "p2", "p3", "p4", "x1", "s1", "s2"]
     assert len(problem.study.dataset.measurements) == 32
+    assert [one.start for one in problem.parameters] == list(problem.nominal)
     assert problem.chi_square(problem.nominal) == pytest.approx(53.7, abs=0.05)

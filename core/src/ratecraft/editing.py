@@ -10,6 +10,7 @@ from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, evaluate, postorder, symbol, symbols
 from ratecraft.inputs import Input
 from ratecraft.model import Model, Parameter
+from ratecraft.naming import as_named
 from ratecraft.plan import target_name
 
 
@@ -57,9 +58,7 @@ def start_values(model: Model) -> dict[str, float]:
     """The starts that can be computed without a simulator, as what the names stand for."""
     formulas = model.starts
     for one in model.species:
-        if one.initial and one.compartment and one.initial_as:
-            power = one.as_amount - (one.initial_as == "amount")
-            formulas[one.name] = one.initial * symbol(one.compartment) ** power
+        formulas[one.name] = one.initial and as_named(one, one.initial_as, one.initial)
     known: dict[Expr, float] = {}
     for name, formula in in_order(formulas):
         with suppress(InputError):

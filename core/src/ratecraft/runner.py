@@ -137,6 +137,8 @@ class Run:
             if isinstance(file, File):
                 resolved[key]["path"] = str(file.path.absolute())
         if assembly.has_problem:
+            options = assembly.problem.options
+            resolved["tolerances"] = {key: getattr(options, key) for key in resolved["tolerances"]}
             resolved["objective"] = _with_options(assembly.objective)
             resolved["simulator"] = _with_options(assembly.simulator)
         return resolved | {"steps": list(map(_with_options, self.steps.values()))}

@@ -70,4 +70,5 @@ def parse_yaml(text: str, path: Path | str) -> Yaml:
     except (YAMLError, ValueError, KeyError) as error:  # the last two for such as `!!int x`
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         place = (mark.line + 1, mark.column + 1) if mark else ()
-        raise InputError(f"this is not valid YAML: {problem}", path, *place) from None
+        hint = " (it holds non-breaking spaces)" if "\N{NO-BREAK SPACE}" in text else ""
+        raise InputError(f"this is not valid YAML: {problem}{hint}", path, *place) from None

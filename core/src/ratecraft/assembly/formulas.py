@@ -6,7 +6,7 @@ from typing import Any
 
 from ratecraft.configuration import Configuration
 from ratecraft.errors import InputError, suggest
-from ratecraft.expression import Expr, parse, postorder, symbol
+from ratecraft.expression import TIME, Expr, parse, postorder, substitute, symbol
 from ratecraft.inputs import Input
 from ratecraft.model import Model
 from ratecraft.plan import target_name
@@ -28,6 +28,8 @@ class Reader:
 
     def formula(self, text: str) -> Expr:
         formula = symbol(text) if text in self.names else parse(text, self.names)
+        if "t" not in self.names and "t" not in self.configuration.parameters:
+            formula = substitute(formula, {symbol("t"): TIME})
         if formula.value is not None and not math.isfinite(formula.value):
             raise InputError("the value must be finite")
         for node in postorder([formula]):

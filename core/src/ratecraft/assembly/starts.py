@@ -1,7 +1,6 @@
 """The starts that neither the model nor the configuration gives."""
 
 import math
-import re
 
 from ratecraft.assembly.columns import Course, courses
 from ratecraft.dataset import Dataset
@@ -9,6 +8,7 @@ from ratecraft.errors import listing
 from ratecraft.experiment import Experiment
 from ratecraft.expression import ZERO, Expr, symbol
 from ratecraft.model import Model
+from ratecraft.naming import resembling, unused
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.plan import target_name
 from ratecraft.study import Study
@@ -54,9 +54,10 @@ def with_starts(model: Model, dataset: Dataset, listed: set[str], taken: set[str
                 continue
             own = name
             if len(dataset.experiments) > 1 or not form.name:
-                own = _fresh(f"{name}_start_{experiment.name}".removesuffix("_"), taken)
+                own = unused(resembling(f"{name}_start_{experiment.name}").rstrip("_"), taken)
+                taken.add(own)
                 initial[form] = symbol(own)
-            size = max(abs(course.values)) or max(abs(rows.value)) or 1.0
+            size = abs(course.values).max() or abs(rows.value).max() or 1.0
             parameters.append(_start(own, course, size, experiment, name in signed))
         experiments.append(experiment.replace(initial=initial))
 
@@ -78,7 +79,7 @@ def _start(
     name: str, course: Course, size: float, experiment: Experiment, is_signed: bool
 ) -> EstimatedParameter:
     first = float(course.values[0])
-    lower, upper = -10 * size if is_signed and min(course.values) < 0 else 0.0, 10 * size
+    lower, upper = -10 * size if is_signed and course.values.min() < 0 else 0.0, 10 * size
     is_late = experiment.periods[0].start < course.times[0] < math.inf
     if is_late and first > size / 2:  # it may have fallen a long way before it was first measured
         lower, upper = lower * 100 or size / 1e6, size * 1e3
@@ -91,14 +92,6 @@ def _start(
         nominal=first,
         start=first,
     )
-
-
-def _fresh(wanted: str, taken: set[str]) -> str:
-    name = re.sub(r"\W", "_", wanted)
-    while name in taken:
-        name += "_"
-    taken.add(name)
-    return name
 
 
 def _note(text: str, cases: dict[str, list[str]], experiments: int) -> list[str]:

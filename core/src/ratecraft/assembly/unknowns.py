@@ -1,5 +1,6 @@
 """Which parameters a study estimates, and within which bounds."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -106,7 +107,7 @@ def estimating(
     parameters = [
         _bounded(
             {"name": name, "nominal": values.get(name), "start": values.get(name)},
-            guessed.get(name, (0, 1)),
+            guessed.get(name, (-math.inf, math.inf)),  # the settings follow
         )
         for name in added
     ]

@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from ratecraft.result import Panel, Series
 
@@ -28,9 +29,6 @@ STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titley": 1.0,
-    "axes.formatter.useoffset": False,
-    "axes.formatter.use_mathtext": False,
-    "axes.formatter.limits": (-4, 6),
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
 }
@@ -72,14 +70,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         )
         drawn[series.label] += (_draw_series(axes, series, colour),)
     for axis, scale in ((axes.xaxis, panel.x_scale), (axes.yaxis, panel.y_scale)):
-        if scale == "log":  # the usual labels of a log axis are mathtext
-            lower, upper = axis.get_view_interval()
-            steps = (1.0,) if upper > 100 * lower else (1.0, 2.0, 5.0)
-            axis.set_major_locator(LogLocator(subs=steps, numticks=6))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            axis.set_minor_locator(NullLocator())
-        else:
-            axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        _mark(axis, scale == "log")
     named = [label for label in labels if label]
     if len(labels) > 1 and named:
         shown = [
@@ -88,6 +79,19 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
         axes.legend(
             [drawn[label][:2] for label in shown], shown, fontsize=7, framealpha=0.6, loc="best"
         )
+
+
+def _mark(axis: Axis, is_log: bool) -> None:
+    """Few ticks with plain labels: the usual ones are mathtext, and put a factor over the title."""
+    lower, upper = axis.get_view_interval()
+    if is_log and upper > 10 * lower:
+        steps = (1.0,) if upper > 100 * lower else (1.0, 2.0, 5.0)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=6))
+    else:
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    dust = 0 if is_log else 1e-9 * abs(upper - lower)
+    axis.set_major_formatter(lambda value, _: "0" if abs(value) <= dust else f"{value:.7g}")
+    axis.set_minor_locator(NullLocator())
 
 
 def _draw_series(axes: Axes, series: Series, colour: str | tuple[float, ...]) -> Line2D:

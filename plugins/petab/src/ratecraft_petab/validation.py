@@ -48,7 +48,10 @@ def _lint(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> by
         ) as library,
     ):
         try:
-            yaml = _copy(manifest, read_tables(), Path(folder))
+            tables = read_tables()
+            if any("." in row["modelEntityId"] for row in tables["mapping"].rows):
+                return b""  # PEtab allows a mapped local parameter, but the library rejects it
+            yaml = _copy(manifest, tables, Path(folder))
             answer, log = library.communicate(yaml.encode(), TIME_LIMIT)
         except subprocess.TimeoutExpired:
             answer, log = b"", f"it took more than {TIME_LIMIT} s".encode()

@@ -3,11 +3,11 @@ import sys
 
 import numpy as np
 import pytest
-from decay_study import problem, slopes
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
+from decay_study import problem, slopes
 from ratecraft.joint_prior import JointPrior
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.priors import Prior
@@ -105,8 +105,10 @@ def test_a_problem_adds_the_given_priors_as_they_are():
 
 
 def test_a_search_is_kept_to_what_the_prior_allows():
-    fit = problem([{"formula": "A", "noise": 1}], {"k": {"prior": {"uniform": [-1, 2]}}})
-    assert (fit.parameters[0].lower, fit.parameters[0].upper) == (1e-3, 2)
+    narrow = {"prior": {"uniform": [-1, 2]}, "start": 5}
+    fit = problem([{"formula": "A", "noise": 1}], {"k": narrow})
+    (k,) = fit.parameters
+    assert (k.lower, k.upper, k.start) == (1e-3, 2, 2)
     assert fit.objective([3]) == np.inf
     assert np.isnan(fit.gradient([3])).all()
     assert fit.explain_failure([3]) == "the prior of 'k' rules out 3"
@@ -134,6 +136,7 @@ def test_the_schema_has_the_short_form():
         ({"prior": {"uniform": [2, 1]}}, "must be below the upper"),
         ({"prior": {"log-normal": [0, 1], "of": "log"}}, "is of the value itself"),
         ({"prior": {"uniform": [7, 8]}}, r"zero all over its bounds, \[0.5, 6\]"),
+        ({"start": 7}, r"7, is outside \[0.5, 6\]"),
         ({"lower": 7}, "must be below the upper"),
         ({"lower": 0, "scale": "log"}, "its bounds must be positive"),
     ],
@@ -146,7 +149,8 @@ def test_faults_are_named(fields, message):
 def test_an_objective_with_priors_needs_no_scipy():
     script = (
         "import sys, numpy; from ratecraft.joint_prior import *;"
-        "p = EstimatedParameter(name='p', lower=0, upper=1, scale='linear', prior={'gamma': [2, 3]});"
+        "p = EstimatedParameter(name='p', lower=0, upper=1, scale='linear',"
+        " prior={'gamma': [2, 3]});"
         "JointPrior([p]).penalties(numpy.ones((1, 1))); sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -2,10 +2,11 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
-from decay_study import problem
 
+from decay_study import problem
+from ratecraft.batches import in_chunks
 from ratecraft.errors import InputError, UnsupportedError
-from ratecraft.objective import Objective, Score, in_chunks
+from ratecraft.objective import Objective, Score
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -85,7 +86,7 @@ def test_chunks_cover_each_set_once(count):
         seen.append(len(chunk))
         return chunk[:, 0], 2 * chunk
 
-    first, doubled = in_chunks(compute, sets, 4)
+    first, doubled = in_chunks(compute, 4, sets)
     assert (list(first), doubled.tolist()) == (list(sets[:, 0]), (2 * sets).tolist())
     assert sum(seen) == count
     assert max(seen) <= 4

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ratecraft.arrays import Floats
-from ratecraft.objective import Expansion, Score, in_chunks
+from ratecraft.batches import in_chunks
+from ratecraft.objective import Expansion, Score
 from ratecraft.simulator import Simulation, Solution, SolveOptions
 
 _NUMBERS_AT_ONCE = 1 << 22
@@ -30,7 +31,7 @@ class _Function(Simulation):
             return solution.values, slopes
 
         size = 1 + _NUMBERS_AT_ONCE // (1 + sets.shape[1]) ** 2
-        values, slopes = in_chunks(differences, sets, size)
+        values, slopes = in_chunks(differences, size, sets)
         return values, slopes
 
 

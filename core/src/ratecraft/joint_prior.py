@@ -8,12 +8,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from ratecraft.arrays import Floats
+from ratecraft.batches import in_chunks, row_sums
 from ratecraft.expression import ZERO, Expr, apply, evaluate, gradients, parse, substitute, symbol
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.priors import PENALTIES, Prior
 
 _X, _U = symbol("x"), symbol("u")
 _VARIABLES = {"value": _X, "log": apply("log", _X), "log10": apply("log10", _X)}
+_SETS_AT_ONCE = 4096
 _ROUNDING = 1e-12  # a value that went to a log scale and back is still inside its range
 
 
@@ -47,7 +49,7 @@ class _Alike:
 
 
 class JointPrior:
-    """The parameters are independent, so every result is (sets, parameters)."""
+    """The parameters are independent, so each has its own term, in (sets, parameters)."""
 
     def __init__(self, parameters: Sequence[EstimatedParameter]) -> None:
         self.parameters = parameters
@@ -74,6 +76,9 @@ class JointPrior:
                 terms = np.where(np.isfinite(terms), terms, np.inf) + _outside(x, *group.support)
             result[:, group.columns] = terms
         return result
+
+    def total_penalty(self, sets: Floats) -> Floats:
+        return in_chunks(lambda chunk: [row_sums(self.penalties(chunk))], _SETS_AT_ONCE, sets)[0]
 
     def log_densities(self, sets: Floats) -> Floats:
         """In natural units and within the bounds. No prior means uniform on the scale."""

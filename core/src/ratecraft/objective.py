@@ -1,10 +1,8 @@
 """The interface of anything that scores parameter sets against data."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection
 from typing import ClassVar, NamedTuple
-
-import numpy as np
 
 from ratecraft.arrays import Floats
 from ratecraft.component import Component
@@ -85,18 +83,3 @@ class Objective(Component):
     @abstractmethod
     def bind(self, study: Study, simulator: Simulator) -> Score:
         """Makes a completed study ready to score."""
-
-
-def in_chunks(
-    compute: Callable[[Floats], Sequence[Floats]], sets: Floats, size: int
-) -> Sequence[Floats]:
-    """What `compute` gives for the sets, but from at most `size` at a time, to bound memory."""
-    parts = compute(sets[:size])
-    if len(sets) <= size:
-        return parts
-    wholes = [np.empty((len(sets), *part.shape[1:])) for part in parts]
-    for start in range(0, len(sets), size):
-        parts = compute(sets[start : start + size]) if start else parts
-        for whole, part in zip(wholes, parts, strict=True):
-            whole[start : start + size] = part
-    return wholes

@@ -28,6 +28,12 @@ class EstimatedParameter(Record):
         lower, upper = self.prior.support if self.prior else (self.lower, self.upper)
         return max(self.lower, lower), min(self.upper, upper)
 
+    def narrowed(self) -> Self:
+        """With its `range` as bounds, so that a search tries nothing that the prior rules out."""
+        lower, upper = self.range
+        start = None if self.start is None else min(max(self.start, lower), upper)
+        return self.model_copy(update={"lower": lower, "upper": upper, "start": start})
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         bounds = f"[{self.lower:g}, {self.upper:g}]"
@@ -37,11 +43,8 @@ class EstimatedParameter(Record):
             raise ValueError(
                 f"'{self.name}' is on a log scale, so its bounds must be positive, not {bounds}"
             )
-        lower, upper = self.range
-        if not lower < upper:
+        if not self.range[0] < self.range[1]:
             raise ValueError(f"the prior of '{self.name}' is zero all over its bounds, {bounds}")
-        if self.start is not None and not lower <= self.start <= upper:
-            raise ValueError(
-                f"the start of '{self.name}', {self.start:g}, is outside [{lower:g}, {upper:g}]"
-            )
+        if self.start is not None and not self.lower <= self.start <= self.upper:
+            raise ValueError(f"the start of '{self.name}', {self.start:g}, is outside {bounds}")
         return self

@@ -64,7 +64,7 @@ class Prior(Record):
     @property
     def support(self) -> tuple[float, float]:
         """The values, in natural units, outside which the density is zero."""
-        name, a, b = self.family
+        name = self.family[0]
         lower = 0.0 if name in ("gamma", "rayleigh") else -math.inf
         ends = np.array(self.parameters if name == "uniform" else (lower, math.inf))
         if self.variable != "value" and self.distribution != "log-uniform":

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ratecraft import differences
 from ratecraft.arrays import Floats
+from ratecraft.batches import row_sums
 from ratecraft.errors import InputError, suggest
 from ratecraft.joint_prior import JointPrior
 from ratecraft.objective import Expansion, Objective, Score
@@ -36,11 +37,8 @@ class Problem:
 
     def _adopt(self, score: Score) -> None:
         self.score = score
-        self.parameters = tuple(
-            one.replace(lower=one.range[0], upper=one.range[1]) if one.prior else one
-            for one in self.study.parameters
-            if one.name not in score.solved
-        )
+        given = (one for one in self.study.parameters if one.name not in score.solved)
+        self.parameters = tuple(one.narrowed() for one in given)
         self.parameter_names = [parameter.name for parameter in self.parameters]
         self._prior = JointPrior(self.parameters)
 
@@ -91,7 +89,7 @@ class Problem:
         return _like(x, self.score.compare(self._sets(x), self.options).residuals)
 
     def chi_square(self, x: ArrayLike) -> Floats:
-        return _row_sums(np.square(self.residuals(x)))
+        return _like(x, row_sums(np.square(self.residuals(self._sets(x)))))
 
     def explain_failure(self, x: ArrayLike) -> str:
         """Why the objective of one set is `inf`."""
@@ -121,7 +119,7 @@ class Problem:
 
     def _with_prior(self, sets: Floats, value: Floats, *derivatives: Floats) -> list[Floats]:
         if self._prior:
-            value = value + _row_sums(self._prior.penalties(sets))
+            value = value + self._prior.total_penalty(sets)
             for order, derivative in enumerate(derivatives, 1):
                 diagonal = derivative if order == 1 else np.einsum("spp->sp", derivative)
                 diagonal += self._prior.penalties(sets, order)
@@ -146,8 +144,3 @@ class Problem:
 def _like(x: ArrayLike, results: Floats) -> Floats:
     """The results of a batch, or the only one where `x` is a single set."""
     return results if np.ndim(x) == 2 else results[0]
-
-
-def _row_sums(terms: Floats) -> Floats:
-    """Summed in one order, whatever the batch."""
-    return np.ascontiguousarray(terms).sum(axis=-1)

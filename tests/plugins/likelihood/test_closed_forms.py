@@ -4,11 +4,11 @@ import functools
 
 import numpy as np
 import pytest
-from decay_study import MODEL, TIMES, decay, problem, slopes
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize
 
+from decay_study import MODEL, TIMES, decay, problem, slopes
 from ratecraft.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -53,6 +53,12 @@ CASES = {
     "known and estimated": ([y("s*A", 0.2), y("s*A^2")], "s n", "n", {}),
     "multiples of a level": ([y("s*A", "2*n"), y("s*A", "n*A")], "s n", "s n", {}),
     "level in a sum": ([y("s*A", "n + m*A")], "s n m", "s", {}),
+    "sums and a level": (
+        [y("A", "n*(1 + m*A)"), y("A", "a + m*y1"), y("A", 2)],
+        "n m a",
+        "n",
+        {},
+    ),
     "level used twice": ([y("s*A"), y("A", "n + 1")], "s n", "s", {}),
     "level in the model": ([y("s*A", "k")], "s", "s", {}),
     "level in a prediction": ([y("n*A")], "n", "", {}),
@@ -169,7 +175,7 @@ def test_a_set_scores_the_same_in_any_batch(name):
     for fit in (case(name), case(name).reduced()):
         sets = points(fit, 19)
         sets[3, 0] = -1
-        for method in (fit.objective, fit.gradient, fit.completed, lambda x: fit.expand(x)[2]):
+        for method in (fit.objective, fit.gradient, fit.completed, lambda x, f=fit: f.expand(x)[2]):
             together = method(sets)
             np.testing.assert_array_equal(together[::6], [method(x) for x in sets[::6]])
             np.testing.assert_array_equal(together[::-1], method(np.asfortranarray(sets)[::-1]))
@@ -214,7 +220,7 @@ def test_a_parameter_stays_if_it_has_a_prior_or_is_asked_to():
     assert held.completed([0.5, 1.5, 2]) == pytest.approx([0.5, 1.5, offset, 2])
     assert held.objective([0.5, 1.5, 2]) == pytest.approx(fit.objective([0.5, 1.5, offset, 2]))
     assert fit.reduced(keep=["s", "b"]) is fit
-    with pytest.raises(InputError, match="'ss' is not estimated. Did you mean 's'"):
+    with pytest.raises(InputError, match=r"'ss' is not estimated\. Did you mean 's'"):
         fit.reduced(keep=["ss"])
 
 

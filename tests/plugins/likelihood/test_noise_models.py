@@ -2,9 +2,9 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from decay_study import MODEL, TIMES, decay, problem, study
 from scipy import stats
 
+from decay_study import MODEL, TIMES, decay, problem, study
 from ratecraft import registry
 from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.objective import Objective
@@ -94,6 +94,12 @@ def test_placeholders_take_numbers_and_names_and_hide_the_models():
     assert plan(fit).parameters == ("k",)
 
 
+def test_noise_that_is_linear_in_the_prediction_costs_no_reading_of_its_own():
+    fit = problem([{"formula": "A + 1", "noise": "a + b*y0"}], ["k", "a", "b"])
+    assert plan(fit).parameters == ("k",)
+    assert len(plan(fit).readings.time) == len(TIMES) + 1
+
+
 def test_replicates_are_simulated_once_even_with_their_own_noise():
     fit = problem(
         [{"formula": "A", "noise": "n"}],
@@ -174,7 +180,7 @@ def test_a_set_without_a_likelihood_scores_inf_and_harms_no_other(observable, ba
     ("observable", "columns", "message"),
     [
         ({"transformation": "log"}, {"value": 2 - TIMES}, "'y0' at time 2 is 0, which has no log"),
-        ({}, {"sd": 2 - TIMES}, "the noise of 'y0' at time 2 is 0: it must be positive"),
+        ({}, {"sd": 2 - TIMES}, "the noise of 'y0' at time 2 is 0, not a positive number"),
         ({"noise": "-A0"}, {}, "the noise of 'y0' at time 0.5 is -3"),
         ({"noise": "A00"}, {}, "no 'A00'. Did you mean 'A0'"),
         ({}, {"observable": [], "time": [], "value": []}, "there are no measurements"),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ratecraft.arrays import Floats, Ints
+from ratecraft.arrays import Floats
 from ratecraft_likelihood.combination import Pick
 from ratecraft_likelihood.layout import Layout
 
@@ -15,8 +15,7 @@ _ROUNDING = 1e-13
 class ClosedForm:
     """Parameters are (sets, columns), as in the layout. The methods fill in their own columns."""
 
-    def __init__(self, layout: Layout, keep: Collection[str], levels: Ints, sizes: Ints) -> None:
-        """`levels` and `sizes` are those of the layout's groups of rows."""
+    def __init__(self, layout: Layout, keep: Collection[str]) -> None:
         blocks = [[name for name in block if name not in keep] for block in layout.blocks]
         blocks = [block for block in blocks if block]
         solved = {name for block in blocks for name in block} | layout.lone_levels - set(keep)
@@ -33,15 +32,16 @@ class ClosedForm:
         if blocks:
             self._prepare_blocks(layout)
 
+        levels = layout.level[layout.starts]
         is_solved = np.isin(levels, [layout.column[name] for name in self.names])
         self._groups = Pick(np.flatnonzero(is_solved))
         self._levels, place = np.unique(levels[is_solved], return_inverse=True)
         self._to_level = Pick(place)
-        self._counts = np.bincount(place, sizes[is_solved])
+        self._counts = np.bincount(place, layout.sizes[is_solved])
         self._lower[self._levels] = np.maximum(self._lower[self._levels], _SMALLEST_LEVEL)
 
     def _prepare_blocks(self, layout: Layout) -> None:
-        self._prediction, self._noise = layout.prediction, layout.noise
+        self._layout = layout
         columns, readings = layout.prediction.columns, layout.prediction.readings
         assert readings is not None
         block_of = np.full(layout.column[""] + 1, -1)
@@ -51,15 +51,17 @@ class ClosedForm:
         rows = np.argsort(block, kind="stable")[np.count_nonzero(block < 0) :]
         self._rows, self._block = Pick(rows), block[rows]
         self._starts = np.flatnonzero(np.diff(self._block, prepend=-1))
-        self._target, self._known = layout.target[rows], layout.known[rows]
+        self._target = layout.target[rows]
         self._is_logged = layout.is_logged[rows]
         self._is_factor = self._is_logged[self._starts]
         """Whether a block is a factor under a logarithm. Its unknown is then its own logarithm."""
         self._designs = []
+        """By unknown, its slope in each row: a reading where the mask says so, else 1 or 0."""
         for side in self._pairs[: 1 + self._is_pair.any()]:
             holds = (columns[:, rows] == side[self._block]) & (block_of[columns[:, rows]] >= 0)
             term = Pick(readings[holds.argmax(axis=0), rows])
-            self._designs.append((term, holds.any(axis=0) & ~self._is_logged))
+            is_held = holds.any(axis=0)
+            self._designs.append((term, is_held & ~self._is_logged, is_held & self._is_logged))
         self._ranges = np.array([self._lower[self._pairs], self._upper[self._pairs]])
         with np.errstate(divide="ignore"):
             np.log(self._ranges[:, 0], where=self._is_factor, out=self._ranges[:, 0])
@@ -68,15 +70,15 @@ class ClosedForm:
         """Weighted least squares in each block's one or two unknowns, within their bounds."""
         if not self._pairs.size:
             return
-        firsts = self._pairs[0]
+        layout, firsts = self._layout, self._pairs[0]
         parameters[:, firsts], parameters[:, self._seconds] = self._is_factor, 0
         parameters[:, self._levels] = 1  # a block has one level at most, which cancels
-        weight = 1 / (self._known * self._rows(self._noise.values(parameters, readings)))
-        rest = np.array(self._rows(self._prediction.values(parameters, readings)))
+        weight = 1 / self._rows(layout.known * layout.noise.values(parameters, readings))
+        rest = np.array(self._rows(layout.prediction.values(parameters, readings)))
         gap = (self._target - np.log(rest, where=self._is_logged, out=rest)) * weight
         u, *others = (
-            np.where(holds, term(readings), constant) * weight
-            for (term, holds), constant in zip(self._designs, (self._is_logged, 0), strict=False)
+            np.where(holds, term(readings), otherwise) * weight
+            for term, holds, otherwise in self._designs
         )
         if others:
             second = self._best_second(u, others[0], gap)
@@ -97,7 +99,8 @@ class ClosedForm:
         left = gap - v * self._share(gap, v).take(self._block, axis=1)
         first = np.clip(self._share(left, across) * is_apart, *self._ranges[:, 0])
         second = self._share(gap - u * first.take(self._block, axis=1), v)
-        return np.clip(second, *self._ranges[:, 1])
+        lower, upper = self._ranges[:, 1]
+        return second.clip(lower, upper)
 
     def _share(self, whole: Floats, part: Floats) -> Floats:
         """The multiple of `part` that is nearest to `whole` in each block; 0 if any is."""

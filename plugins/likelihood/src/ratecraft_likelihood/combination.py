@@ -31,6 +31,19 @@ class Pick:
         return sums.reshape(len(picked), size).astype(np.float64, copy=False)
 
 
+class Influence(NamedTuple):
+    """Which parameters can move which rows through the simulator."""
+
+    unit: int
+    """The last column of the parameters, which holds 1."""
+    planned: Ints
+    """The column of each of the plan's parameters."""
+    acts: Bools
+    """(experiments, the plan's parameters)"""
+    experiment: Ints
+    """(rows,)"""
+
+
 class _Block(NamedTuple):
     """Rows, and the parameters that can move them."""
 
@@ -47,23 +60,14 @@ class _Block(NamedTuple):
 class Combination:
     """Each row is the sum of `parameters[column] * readings[reading]` over its terms.
 
-    `columns` and `readings` are (terms, rows). The column `unit`, the last, holds 1, and no
-    `readings` means 1 too. `acts` says, by experiment, which of the `planned` columns act in it.
+    `columns` and `readings` are (terms, rows). No `readings` means 1.
     """
 
-    def __init__(
-        self,
-        columns: Ints,
-        readings: Ints | None,
-        unit: int,
-        experiment: Ints,
-        acts: Bools,
-        planned: Ints,
-    ) -> None:
-        self.columns, self.readings, self.unit = columns, readings, unit
-        self._experiment, self._planned = experiment, planned
+    def __init__(self, influence: Influence, columns: Ints, readings: Ints | None) -> None:
+        self.columns, self.readings = columns, readings
+        self.unit, self._planned, acts, self._experiment = influence
         self._acts = acts & (readings is not None)
-        self._factors = [Pick(one) if (one != unit).any() else None for one in columns]
+        self._factors = [Pick(one) if (one != self.unit).any() else None for one in columns]
         self._terms = [] if readings is None else [Pick(one) for one in readings]
 
     def values(self, parameters: Floats, readings: Floats) -> Floats:
@@ -74,7 +78,8 @@ class Combination:
             term(readings) * factor(parameters) if factor else term(readings)
             for factor, term in zip(self._factors, self._terms, strict=True)
         )
-        return functools.reduce(np.add, products)
+        total: Floats = functools.reduce(np.add, products)
+        return total
 
     def by_readings(self, parameters: Floats, weights: Floats, size: int) -> Floats | float:
         """The derivatives of the rows' weighted sum by the readings, of which there are `size`."""

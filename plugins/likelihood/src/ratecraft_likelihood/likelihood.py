@@ -1,6 +1,7 @@
 """Minus the log-likelihood of independent measurements, by batch."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
@@ -8,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecraft.arrays import Floats
-from ratecraft.objective import Comparison, Expansion, Score, in_chunks
+from ratecraft.batches import in_chunks, row_sums
+from ratecraft.objective import Comparison, Expansion, Score
 from ratecraft.simulator import Simulator, SolveOptions
 from ratecraft_likelihood.closed_form import ClosedForm
 from ratecraft_likelihood.combination import Combination
@@ -16,6 +18,7 @@ from ratecraft_likelihood.layout import Layout
 
 _READINGS_AT_ONCE = 1 << 21
 _SLOPES_AT_ONCE = 1 << 23
+_READINGS_IN_CACHE = 1 << 16
 _LANES = 16
 
 
@@ -28,7 +31,7 @@ class Fit(NamedTuple):
     predictions: Floats
     errors: Floats
     """Prediction minus data, transformed, and divided by the noise but for its level."""
-    simulated_noise: Floats | None
+    spread: Floats | None
     sums: Floats
     """By group: of the squared errors, or the absolute ones for Laplace noise."""
 
@@ -45,7 +48,7 @@ class Force(NamedTuple):
 
 
 class Likelihood(Score):
-    """Sums run along the rows by `reduceat`, whose order is the same in any batch."""
+    """Sums over rows are by `reduceat`, whose order is the same in any batch."""
 
     def __init__(self, layout: Layout, simulator: Simulator) -> None:
         self.layout = layout
@@ -53,15 +56,11 @@ class Likelihood(Score):
         self._closed_form: ClosedForm | None = None
         self._given = np.arange(len(layout.study.parameters))
 
-        self.is_unknown = layout.by_row([one.noise is None for one in layout.series])
-        group = np.stack([layout.is_laplace, layout.level, self.is_unknown])
-        self.starts = np.flatnonzero(np.diff(group, prepend=-1).any(axis=0))
-        self.sizes = np.diff(self.starts, append=len(layout.order))
-        self._levels = layout.level[self.starts]
-        self._is_laplace = layout.is_laplace[self.starts]
+        self._levels = layout.level[layout.starts]
+        self._is_laplace = layout.is_laplace[layout.starts]
         self._first_laplace = len(layout.order) - np.count_nonzero(layout.is_laplace)
         self._has_laplace = bool(layout.is_laplace.any())
-        self._logged = layout.is_logged if len(set(layout.is_logged)) > 1 else layout.is_logged[0]
+        self._logged = layout.is_logged if not layout.is_logged.all() else True
         self._has_logs = bool(layout.is_logged.any())
         self._inverse_known = None if (layout.known == 1).all() else 1 / layout.known
         # A density of log y is one of y when it is divided by y.
@@ -70,6 +69,7 @@ class Likelihood(Score):
 
         width = max(len(layout.plan.readings.time), len(layout.order), len(self._given))
         self._chunk = _whole_lanes(_READINGS_AT_ONCE // width)
+        self._cache_chunk = max(_READINGS_IN_CACHE // width, 1)
         self._slope_chunk = _whole_lanes(_SLOPES_AT_ONCE // (width * (len(self._given) + 1)))
         has_adjoint = "adjoint" in simulator.capabilities
         self._gradient_chunk = self._chunk if has_adjoint else self._slope_chunk
@@ -97,16 +97,16 @@ class Likelihood(Score):
         return Comparison(*self.over_fits(compare, sets, options))
 
     def gradient(self, sets: Floats, options: SolveOptions) -> tuple[Floats, Floats]:
-        value, gradient = in_chunks(
-            lambda x: self._gradient(x, options), sets, self._gradient_chunk
-        )
+        compute = functools.partial(self._gradient, options)
+        value, gradient = in_chunks(compute, self._gradient_chunk, sets)
         return value, gradient
 
     def expand(self, sets: Floats, options: SolveOptions) -> Expansion:
-        return Expansion(*in_chunks(lambda x: self._expand(x, options), sets, self._slope_chunk))
+        compute = functools.partial(self._expand, options)
+        return Expansion(*in_chunks(compute, self._slope_chunk, sets))
 
     def reduced(self, keep: Collection[str]) -> Score:
-        closed_form = ClosedForm(self.layout, keep, self._levels, self.sizes)
+        closed_form = ClosedForm(self.layout, keep)
         if closed_form.names == self.solved:
             return self
         score = copy.copy(self)
@@ -145,19 +145,18 @@ class Likelihood(Score):
         divisor = 2 * level * level
         if self._has_laplace:
             divisor = np.where(self._is_laplace, level, divisor)
-        terms = fit.sums / divisor + self.sizes * np.log(level)
-        if fit.simulated_noise is not None:
-            terms += np.add.reduceat(np.log(fit.simulated_noise), self.starts, axis=1)
+        terms = fit.sums / divisor + self.layout.sizes * np.log(level)
+        if fit.spread is not None:
+            terms += np.add.reduceat(np.log(fit.spread), self.layout.starts, axis=1)
         return row_sums(terms) + self.constant
 
     def forces(self, fit: Fit) -> list[Force]:
         """The weights are the roots of the Fisher information of a row's location and scale."""
         layout = self.layout
-        errors = fit.errors / fit.parameters.take(layout.level, axis=1)
+        errors = pulls = fit.errors / fit.parameters.take(layout.level, axis=1)
+        if self._has_laplace:
+            pulls = np.where(layout.is_laplace, np.sign(errors), errors)
         scale = layout.noise.values(fit.parameters, fit.readings)
-        pulls = (
-            np.where(layout.is_laplace, np.sign(errors), errors) if self._has_laplace else errors
-        )
         weights = 1 / (scale * layout.known)
         if self._has_logs:
             np.divide(weights, fit.predictions, where=self._logged, out=weights)
@@ -174,9 +173,11 @@ class Likelihood(Score):
             padded = self._padded(chunk)
             solution = self._simulation.run(padded.take(self.layout.planned, axis=1), options)
             with np.errstate(all="ignore"):
-                return read(self._fit(padded, solution.values))
+                return in_chunks(
+                    lambda *part: read(self._fit(*part)), self._cache_chunk, padded, solution.values
+                )
 
-        return in_chunks(compute, sets, self._chunk)
+        return in_chunks(compute, self._chunk, sets)
 
     def _padded(self, sets: Floats) -> Floats:
         padded = np.ones((len(sets), len(self.layout.column)))
@@ -195,21 +196,20 @@ class Likelihood(Score):
             errors = predictions - layout.target
         if self._inverse_known is not None:
             errors *= self._inverse_known
-        simulated = None
-        if layout.noise.readings is not None:
-            simulated = readings.take(layout.noise.readings[0], axis=1)
-            errors /= simulated
+        spread = layout.spread.values(parameters, readings) if layout.spread else None
+        if spread is not None:
+            errors /= spread
         sizes = errors * errors
         if self._has_laplace:
             np.abs(errors[:, self._first_laplace :], out=sizes[:, self._first_laplace :])
-        sums = np.add.reduceat(sizes, self.starts, axis=1)
+        sums = np.add.reduceat(sizes, layout.starts, axis=1)
         if closed_form and self._has_laplace:
             closed_form.solve_levels(parameters, sums * ~self._is_laplace, sums * self._is_laplace)
         elif closed_form:
             closed_form.solve_levels(parameters, sums, None)
-        return Fit(parameters, readings, predictions, errors, simulated, sums)
+        return Fit(parameters, readings, predictions, errors, spread, sums)
 
-    def _gradient(self, sets: Floats, options: SolveOptions) -> tuple[Floats, Floats]:
+    def _gradient(self, options: SolveOptions, sets: Floats) -> tuple[Floats, Floats]:
         """Solved parameters need no term: at their optimum, the value does not change with them."""
         padded = self._padded(sets)
         value, gradient = np.full(len(sets), np.inf), np.zeros(padded.shape)
@@ -233,7 +233,7 @@ class Likelihood(Score):
         gradient[:, planned] += through
         return value, gradient.take(self._given, axis=1)
 
-    def _expand(self, sets: Floats, options: SolveOptions) -> Expansion:
+    def _expand(self, options: SolveOptions, sets: Floats) -> Expansion:
         padded, given = self._padded(sets), self._given
         planned = padded.take(self.layout.planned, axis=1)
         solution, slopes = self._simulation.sensitivities(planned, options)
@@ -250,10 +250,6 @@ class Likelihood(Score):
         gradient[np.isinf(value)] = curvature[np.isinf(value)] = np.nan
         kept = curvature.take(given, axis=1).take(given, axis=2)
         return Expansion(value, gradient.take(given, axis=1), kept)
-
-
-def row_sums(terms: Floats) -> Floats:
-    return np.add.reduceat(terms, [0], axis=1)[:, 0]
 
 
 def _or_inf(values: Floats) -> Floats:

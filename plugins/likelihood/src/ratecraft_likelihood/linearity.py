@@ -2,9 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from ratecraft.expression import ONE, ZERO, Expr, postorder, product, symbol, symbols
+import numpy as np
+
+from ratecraft.arrays import Floats
+from ratecraft.errors import InputError
+from ratecraft.expression import ONE, ZERO, Expr, evaluate, postorder, product, symbols
 from ratecraft.parameters import EstimatedParameter
 from ratecraft_likelihood.series import Series
 
@@ -41,15 +45,34 @@ def linear_terms(formula: Expr, names: Collection[str]) -> Terms | None:
     return dict(linear.get(formula, {"": formula}))
 
 
-def split_noise(noise: Expr, candidates: dict[str, EstimatedParameter]) -> tuple[str, Expr]:
-    """The noise as a level, which is the first candidate that can be one, times a formula."""
-    present = set(symbols(noise))
-    for name, parameter in candidates.items():
-        if name in present and (parameter.lower >= 0 or noise is symbol(name)):
-            terms = linear_terms(noise, [name])
+class Noise(NamedTuple):
+    """A series' noise, as `known * level * spread`."""
+
+    known: Floats
+    """A number for each row."""
+    level: str
+    """An estimated parameter, or "" for 1."""
+    spread: Expr
+    """Whatever is left."""
+
+
+def factor_noise(
+    series: Series, candidates: Sequence[EstimatedParameter], fixed: dict[Expr, float]
+) -> Noise:
+    """The level is the first candidate that is a factor and cannot change the sign."""
+    level, spread = "", series.noise or ONE
+    present = set(symbols(spread))
+    for one in candidates:
+        if one.name in present and (one.lower >= 0 or spread.name):
+            terms = linear_terms(spread, [one.name])
             if terms and "" not in terms:
-                return name, terms[name]
-    return "", noise
+                level, spread = one.name, terms[one.name]
+                break
+    try:
+        known = evaluate(spread, {**fixed, **series.numbers})
+    except InputError:  # it needs a parameter or a simulation
+        return Noise(np.ones(len(series.rows)), level, spread)
+    return Noise(np.broadcast_to(known, series.rows.shape), level, ONE)
 
 
 def linear_blocks(
@@ -69,17 +92,13 @@ def linear_blocks(
         indices = set().union(*(places[name] for name in block))
         members = [series[index] for index in indices]
         sums = [linear_terms(one.prediction, block) for one in members]
-        logged = {one.observable.transformation != "linear" for one in members}
-        if True in logged:  # then only a lone factor is linear: it shifts the logarithm
-            is_factor = all(terms and len(terms) == 1 for terms in sums)
-            if not (is_factor and logged == {True} and len(block) == 1):
-                return False
-        return (
-            all(sums)
-            and all(one.observable.distribution == "normal" for one in members)
-            and len({levels[index] for index in indices}) == 1
-            and (logged == {False} or candidates[block[0]].lower >= 0)
-        )
+        if not all(sums) or len({levels[index] for index in indices}) > 1:
+            return False
+        kinds = {(one.observable.distribution, one.is_logged) for one in members}
+        if kinds == {("normal", True)}:  # a lone positive factor shifts the logarithm
+            is_factor = all(tuple(terms or ()) == block[:1] for terms in sums)
+            return is_factor and candidates[block[0]].lower >= 0
+        return kinds == {("normal", False)}
 
     blocks: list[tuple[str, ...]] = []
     # The narrowest go first: many scales are worth more than the one offset that they share.

@@ -11,7 +11,7 @@ from ratecraft.expression import ZERO, Expr, postorder, rewrite, substitute, sym
 from ratecraft.study import Study
 from ratecraft_likelihood.roles import Roles
 
-_SD = symbol("given sd")
+_SD, _NUMBER = symbol("given sd"), "given number "
 
 
 class Series(NamedTuple):
@@ -23,6 +23,10 @@ class Series(NamedTuple):
     noise: Expr | None
     numbers: dict[Expr, Floats]
     """Symbols in the two formulas that stand for a number in each row."""
+
+    @property
+    def is_logged(self) -> bool:
+        return self.observable.transformation != "linear"
 
 
 def find_series(study: Study, roles: Roles) -> list[Series]:
@@ -42,13 +46,13 @@ def find_series(study: Study, roles: Roles) -> list[Series]:
         """What replaces each placeholder. A zero is written in, since it can remove a term."""
         values = (given.get(node.name, node) for node in wanted[observable])
         return tuple(
-            value if value.value in (None, 0) else symbol(f"given number {at}")
+            value if value.value in (None, 0) else symbol(f"{_NUMBER}{at}")
             for at, value in enumerate(values)
         )
 
-    cases = np.stack([data.observable, data.placeholders, ~np.isnan(data.sd)], axis=1)
+    cases = np.array([data.observable, data.placeholders, ~np.isnan(data.sd)])
     rows_by_case: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for row, case in enumerate(zip(*cases.T.tolist(), strict=True)):
+    for row, case in enumerate(zip(*cases.tolist(), strict=True)):
         rows_by_case[case].append(row)
     alike: dict[tuple[int, tuple[Expr, ...], int], list[int]] = defaultdict(list)
     for (index, given, has_sd), rows in rows_by_case.items():
@@ -61,7 +65,7 @@ def find_series(study: Study, roles: Roles) -> list[Series]:
         numbers = {_SD: data.sd[rows]} | {
             value: np.array([given[name.name].value for given in givens])
             for name, value in meanings.items()
-            if value.name.startswith("given number ")
+            if value.name.startswith(_NUMBER)
         }
         observable, noise = dataset.observables[index], _SD if has_sd else noises[index]
         prediction = roles.spelt_out(_fill(observable.formula, meanings))

@@ -188,6 +188,19 @@ def test_chosen_bounds_follow_the_scales_of_the_data(load, size, span):
         )
 
 
+@pytest.mark.parametrize(
+    ("prior", "low", "high"),
+    [
+        ("{uniform: [1e5, 2e5]}", 1e5, 2e5),
+        ("{normal: [1e6, 1e5]}", 7e5, 1.3e6),
+        ("{normal: [-9, 1], of: log10}", 1e-12, 1e-6),
+    ],
+)
+def test_chosen_bounds_hold_the_prior(tmp_path, prior, low, high):
+    problem = rc.load_problem(write_study(tmp_path, f"parameters: {{k: {{prior: {prior}}}}}"))
+    assert 1e-15 < problem.parameters[0].lower <= low < high <= problem.parameters[0].upper < 1e9
+
+
 def test_a_plugin_proposes_only_bounds_that_were_not_given(load):
     def propose(study, names):
         assert names == ["m"]

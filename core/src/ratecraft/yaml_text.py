@@ -10,7 +10,7 @@ from ratecraft.errors import InputError
 from ratecraft.files import read_text
 
 MAX_BYTES = 2_000_000
-MAX_VALUES = 500_000
+MAX_VALUES = 200_000
 MAX_DEPTH = 40
 
 Keys = tuple[str, ...]

@@ -24,9 +24,11 @@ from ratecraft.expression import (
 )
 from ratecraft.model import Model
 from ratecraft.plan import target_name
+from ratecraft.priors import Prior
 from ratecraft.study import Study
 
 WIDTH = 1e3
+NEGLIGIBLE = math.log(1e-4)
 
 
 def guess_bounds(
@@ -57,6 +59,25 @@ def guess_bounds(
                 _decade(max(sizes) * WIDTH, math.ceil),
             )
     return bounds
+
+
+def covering(prior: Prior, lower: float, upper: float) -> tuple[float, float]:
+    """A prior's own limits if it has both, and else the bounds widened to hold its tails."""
+    if all(map(math.isfinite, prior.support)):
+        return prior.support
+
+    def matters(*ends: float) -> bool:
+        with np.errstate(all="ignore"):
+            scaled = {"log": np.log, "log10": np.log10}.get(prior.variable, np.array)(ends)
+            return prior.log_mass(*scaled) > NEGLIGIBLE
+
+    while upper < 1e100 and matters(upper, math.inf):
+        upper *= 10
+    while lower > 1e-100 and matters(0, lower):
+        lower /= 10
+    while -1e100 < lower < 0 and matters(-math.inf, lower):
+        lower *= 10
+    return lower, upper
 
 
 def _decade(size: float, rounding: Callable[[float], int]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ratecraft import registry
-from ratecraft.assembly.bounds import guess_bounds
+from ratecraft.assembly.bounds import covering, guess_bounds
 from ratecraft.assembly.formulas import Reader
 from ratecraft.assembly.starts import variables, with_starts
 from ratecraft.configuration import Configuration
@@ -104,6 +104,9 @@ def estimating(
         n for n in added if n not in listed or not (listed[n].bounds or listed[n].fixed is not None)
     ]
     guessed = guess_bounds(study, unbounded, hints)
+    for name in guessed.keys() & listed.keys():
+        if prior := listed[name].prior:
+            guessed[name] = covering(prior, *guessed[name])
     parameters = [
         _bounded(
             {"name": name, "nominal": values.get(name), "start": values.get(name)},

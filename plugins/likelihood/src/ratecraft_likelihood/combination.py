@@ -60,7 +60,7 @@ class _Block(NamedTuple):
 class Combination:
     """Each row is the sum of `parameters[column] * readings[reading]` over its terms.
 
-    `columns` and `readings` are (terms, rows). No `readings` means 1.
+    `columns` and `readings` are (terms, rows). With no `readings`, the one term is times 1.
     """
 
     def __init__(self, influence: Influence, columns: Ints, readings: Ints | None) -> None:
@@ -73,7 +73,7 @@ class Combination:
     def values(self, parameters: Floats, readings: Floats) -> Floats:
         """As (sets, rows). It may be a view of the readings."""
         if not self._terms:
-            return parameters.take(self.columns[0], axis=1)
+            return parameters.take(self.columns.ravel(), axis=1)
         products = (
             term(readings) * factor(parameters) if factor else term(readings)
             for factor, term in zip(self._factors, self._terms, strict=True)

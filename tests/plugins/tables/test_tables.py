@@ -135,7 +135,7 @@ def test_options(read):
     options = {"time": "zeit", "ignore": ["B", "well"]}
     assert rows(read(text, decimal=",", **options)) == [("A", "", "", 1000, 1.234)]
     assert rows(read(text, decimal=".", **options)) == [("A", "", "", 1, 1234)]
-    with pytest.raises(rc.InputError, match="no column 'wel' to ignore. Did you mean 'well'"):
+    with pytest.raises(rc.InputError, match=r"no column 'wel' to ignore\. Did you mean 'well'"):
         read(text, time="Zeit", ignore=["wel"])
 
 
@@ -190,7 +190,7 @@ def test_numbers_read_back_exactly_from_rows_in_any_order(read, table, marks):
     assert rows(read(text)) == sorted(("A", c, "", t, v) for (c, t), v in table.items())
 
 
-HEADERS = st.sampled_from("A A_sd B sd condition replicate observable value t notes".split() + [""])
+HEADERS = st.sampled_from(["A", "A_sd", "sd", "condition", "replicate", "species", "value", ""])
 CELLS = st.sampled_from(["0", "1", "2.5", "1,234", "0,5", "", "NA", "inf", "-1", "x", '"', "#"])
 
 

@@ -150,7 +150,11 @@ def test_constant_and_defined_species_are_not_changed_by_reactions():
 
 @pytest.mark.parametrize(
     "name",
-    "beta gamma lambda E I S N pi inf nan time t true exp α₁ species at when law orders d".split(),
+    [
+        *("beta", "gamma", "lambda", "E", "I", "S", "N", "α₁"),
+        *("pi", "inf", "nan", "time", "t", "true", "exp"),
+        *("species", "at", "when", "law", "orders", "d"),
+    ],
 )
 def test_the_models_names_win(name):
     as_species = read(f"{name} -> B : k1*{name}^2\n{name} = 3")
@@ -161,7 +165,7 @@ def test_the_models_names_win(name):
 
 def test_a_bare_rate_constant_is_a_parameter_whatever_its_name():
     assert read("-> S : pi").starts == {"S": None, "pi": None}
-    assert slopes(read("dS/dt = pi*t + π*time"))["S"] == pytest.approx(2 * math.pi * T)
+    assert slopes(read("dS/dt = cos(pi)*t + π*time"))["S"] == pytest.approx((math.pi - 1) * T)
 
 
 def test_a_functions_arguments_do_not_capture_the_names_in_another():
@@ -212,6 +216,11 @@ def test_rates_in_a_compartment_are_per_volume_and_fluxes_are_amounts():
         ("dmRNA/dt = 1 - k*mrna", 1, 18, "Did you mean mRNA"),
         ("S -> P : V*S/(Km + S)\nKM = 2", 2, 1, "Did you mean Km"),
         ("A -> B : k\nA0 = 10", 2, 1, r"Did you mean A\(0\)"),
+        ("A -> B : kf, kr", 1, 14, "Did you mean the arrow <->"),
+        ("null -> A : k", 1, 1, "write 0"),
+        ("dS/dt = pi - mu*S", 1, 9, "Did you mean the number π"),
+        ("dA/dt = e^(-t)", 1, 9, "Did you mean exp"),
+        ("u(t) = sin(t)\ndA/dt = u", 1, 1, "without arguments"),
         ("species A in cel; compartment cell", 1, 14, "Did you mean 'cell'"),
         ("compartment c; species A in c; A -> B : k", 1, 41, r"flux\(\.\.\.\)"),
         ("A -> B : k\nat 5: C = 1", 2, 7, "no value before"),

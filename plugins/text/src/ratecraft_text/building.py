@@ -8,13 +8,13 @@ from typing import NamedTuple
 from ratecraft.errors import InputError, suggest
 from ratecraft.expression import TIME, Expr, postorder, product, symbols
 from ratecraft.model import Compartment, Model, Parameter, Participant, Reaction, Rule, Species
+from ratecraft_text import typos
 from ratecraft_text.dependence import Dependences
 from ratecraft_text.events import read_event
 from ratecraft_text.formulas import Formulas
 from ratecraft_text.kinetics import Kinetics
 from ratecraft_text.names import Names
 from ratecraft_text.statements import Script, Setting
-from ratecraft_text.typos import check_rate_constants, check_species_case, check_unused_values
 
 
 class Given(NamedTuple):
@@ -155,9 +155,10 @@ class _Builder:
         in_use = {*self.formulas.uses, *taking_part, *self.derivatives, *self.set_by_events}
         startless = [one for one in species if one not in self.starts]
         unused = [one for one in self.starts if one not in in_use and not names[one].keywords]
-        check_unused_values([names[one].place for one in unused], undeclared, startless)
-        check_rate_constants(self.kinetics, dependences, set(undeclared))
-        check_species_case(self.formulas.uses, undeclared, species)
+        typos.check_unused_values([names[one].place for one in unused], undeclared, startless)
+        typos.check_rate_constants(self.kinetics, dependences, set(undeclared))
+        typos.check_notation(self.script, names, set(undeclared))
+        typos.check_species_case(self.formulas.uses, undeclared, species)
 
         unnamed = _fresh("reaction", {*names, *undeclared})
         reactions = [

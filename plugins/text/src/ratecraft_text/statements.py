@@ -200,7 +200,10 @@ def _side(text: Span) -> list[Term]:
         found = term.match(_TERM)
         if found is None:
             seen = f"'{term}'" if term else "nothing"
-            raise term.error(f"expected a species such as 'A' or '2 A', but found {seen}")
+            raise term.error(
+                f"expected a species such as 'A' or '2 A', but found {seen}. "
+                "A name is made of letters, digits and _"
+            )
         terms.append(Term(found["name"], found.get("count")))
     return terms
 

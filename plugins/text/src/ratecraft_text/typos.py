@@ -10,9 +10,12 @@ from ratecraft.errors import InputError
 from ratecraft.expression import symbols
 from ratecraft_text.dependence import Dependences
 from ratecraft_text.kinetics import Kinetics
+from ratecraft_text.names import Names
 from ratecraft_text.span import Span
+from ratecraft_text.statements import Script
 
 _LONGEST_SYMBOL = 2  # r beside R, or n beside N, is ordinary notation
+_NOTHING = ("null", "nil", "none", "nothing", "empty")
 
 
 def check_unused_values(
@@ -47,6 +50,31 @@ def check_rate_constants(
             for name in symbols(formula):
                 if name in undeclared and (meant := reactants.get(_folded(name))):
                     raise _slip(text.locate(name), f"'{name}' is not defined", meant)
+
+
+def check_notation(script: Script, names: Names, undeclared: Container[str]) -> None:
+    """Notation that means one thing here, and another to many who would write it."""
+    rates = [one.formula for one in script.settings if one.kind == "derivative"]
+    for reaction in script.reactions:
+        rates += reaction.kinetics
+        for name, _ in reaction.reactants:
+            if _folded(name.name) in _NOTHING and not names[name.name].keywords:
+                raise name.error(f"write 0 for no reactant, or declare 'species {name}'")
+        last = reaction.kinetics[-1]
+        is_like_a_pair = len(reaction.kinetics) == 2 and last.match(r"k\w*") is not None
+        is_declared = last.name in names and names[last.name].keywords
+        if is_like_a_pair and not (reaction.reversible or is_declared):
+            raise _slip(last, f"'{last}' stands where a partial order does", "the arrow <->")
+    for rate in rates:
+        pi = rate.find(r"(?<![\w`])pi(?![\w`])")
+        if pi and "pi" not in names.unquoted and not rate.find(r"\b(?:sin|cos|tan)\b"):
+            raise _slip(pi, "'pi' is not defined", "the number π")
+    for formula in (*rates, *(one.formula for one in script.settings)):
+        if "e" in undeclared and (e := formula.find(r"\be(?=\s*(?:\^|\*\*))")):
+            raise _slip(e, "'e' is not defined", "exp(...)")
+    for function in script.functions:
+        if function.name.name in undeclared:
+            raise function.name.error(f"function '{function.name}' is used without arguments")
 
 
 def _folded(name: str) -> str:

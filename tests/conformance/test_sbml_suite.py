@@ -49,7 +49,8 @@ def test_written_sbml_is_valid_and_gives_the_same(case):
     assert_right(case, model_files(case)[0], transform=written_afresh)
 
 
-@pytest.mark.parametrize("case", SAMPLE)
+# These two name their parameters `INF` and `True`, which Antimony has to rename.
+@pytest.mark.parametrize("case", [case for case in SAMPLE if case not in ("01810", "01815")])
 def test_written_antimony_gives_the_same(case):
     file = model_files(case)[-1]
     assert_right(case, file, transform=lambda model: read(write(model, "antimony"), "antimony"))

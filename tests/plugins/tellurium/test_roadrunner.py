@@ -126,3 +126,9 @@ def test_a_parameter_needs_a_value_only_if_it_is_used():
     assert simulate(model, [1], {"k": 1})["x"] == pytest.approx(1 / math.e)
     with pytest.raises(rc.InputError, match="'k'"):
         simulate(model, [1])
+
+
+def test_a_missing_size_is_not_taken_for_1():
+    model = TURNOVER.replace(compartments=[{"name": "cell", "size": None}])
+    with pytest.raises(rc.InputError, match="'cell' has no size"):
+        simulate(model, [1])

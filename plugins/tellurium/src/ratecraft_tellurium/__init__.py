@@ -1,11 +1,12 @@
 """Antimony, libRoadRunner and tellurium for Ratecraft."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ratecraft.component import Component
-from ratecraft.errors import InputError
+from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.hooks import hookimpl
 from ratecraft.model import Model
@@ -49,6 +50,13 @@ class AntimonyWriter(ModelWriter):
     def write(self, model: Document) -> str:
         from ratecraft_tellurium.translating import sbml_to_antimony
 
+        if isinstance(model, Model) and model.source:
+            # The source brings names and annotations along. But Antimony refuses one with any
+            # fault, and would make concentrations of the species in a 0-dimensional compartment.
+            if all(compartment.size for compartment in model.compartments):
+                with suppress(UnsupportedError):
+                    return sbml_to_antimony(write_sbml(model))
+            model = model.replace(source=None)
         return sbml_to_antimony(write_sbml(model))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import roadrunner
 
 from ratecraft.arrays import Floats
-from ratecraft.errors import UnsupportedError
+from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import TIME, ZERO, Expr, symbol, symbols
 from ratecraft.model import Model, Parameter, Rule
 from ratecraft.plan import target_name
@@ -52,6 +52,12 @@ class Machine:
         used = {*symbols(*probes, *(formula for _, formula in model.formulas()))}
         used |= {rule.target for rule in model.rules}
         used |= {name for event in model.events for name in event.assignments}
+        # And it would take 1 for a size that is missing.
+        needed = used | {one.compartment for one in model.species if not one.as_amount}
+        defined = {rule.target for rule in model.rules if rule.kind != "rate"}
+        for one in model.compartments:
+            if one.size is None and one.name in needed and one.name not in defined:
+                raise InputError(f"compartment '{one.name}' has no size")
         model = model.replace(
             source=None,
             parameters=[
@@ -82,7 +88,6 @@ class Machine:
         self.slots = [*slots, _ORIGIN]
         count = len(self.integrator.getAbsoluteToleranceVector())
         self.variables = [self.state.getStateVectorId(index) for index in range(count)]
-        self.origin = self.clock = 0.0
 
     def start(self, values: Floats, time: float, options: SolveOptions) -> None:
         self.origin, self.clock, self.options = time, 0.0, options
@@ -97,6 +102,7 @@ class Machine:
             self.runner.resetAll()
         self.integrator.relative_tolerance = options.rtol
         self.integrator.maximum_num_steps = options.max_steps
+        self.scales = np.zeros(len(self.variables))
         self._restart()
 
     def read(self) -> Floats:
@@ -152,7 +158,8 @@ class Machine:
 
     def _restart(self) -> None:
         sizes = np.array([self._size(key) for key in self.variables])
-        scales = np.abs(self._amounts()) / sizes
+        # What has decayed to almost nothing by a later period keeps its earlier scale.
+        scales = self.scales = np.maximum(self.scales, np.abs(self._amounts()) / sizes)
         scales[scales == 0] = min(scales[scales > 0], default=1e-6)
         self.atol = sizes * (self.options.atol or _DEFAULT_ATOL * self.options.rtol * scales)
         if self.variables:

@@ -130,6 +130,13 @@ def test_conditions_and_steady_states(read):
     assert len(data.experiments) == 3
 
 
+def test_a_long_table_keeps_its_rows_together_and_counts_its_lines(read):
+    text = "time,A\n" + "".join(f"{n},{2 * n if n % 3 else ''}\n\n" for n in range(1000))
+    assert [row[3:] for row in rows(read(text))] == [(n, 2 * n) for n in range(1000) if n % 3]
+    with pytest.raises(rc.InputError, match="line 2002, column 2"):
+        read(text + "1000,x")
+
+
 def test_options(read):
     text = "Zeit;A;B;B_sd;well\n1.000;1,234;2;0;A1"
     options = {"time": "zeit", "ignore": ["B", "well"]}

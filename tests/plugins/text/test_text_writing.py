@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import ratecraft as rc
 from ratecraft.equations import rate_equations
-from ratecraft.expression import TIME, amount, concentration, symbol
+from ratecraft.expression import TIME, amount, concentration, evaluate, substitute, symbol
 from ratecraft.record import Document
 from ratecraft_text.components import OdeWriter, ReactionSource, ReactionWriter
 
@@ -15,6 +15,13 @@ NAMES = ["A", "a", "t", "time", "pi", "inf", "f_A", "in", "at", "law", "amount",
 
 def read_back(model, writer):
     return ReactionSource().parse(writer.write(model))
+
+
+def numbers(equations, model):
+    """The equations at one arbitrary state."""
+    state = [form(name) for name in model.starts for form in (symbol, amount, concentration)]
+    values = {node: 0.3 + 0.07 * at for at, node in enumerate([TIME, *state])}
+    return {of: float(evaluate(change, values)) for of, change in equations.items()}
 
 
 @st.composite
@@ -76,8 +83,13 @@ def test_reaction_text_reads_back_as_the_same_model(model):
 @given(models())
 def test_ode_text_reads_back_with_the_same_equations(model):
     back = read_back(model, OdeWriter())
-    assert rate_equations(back) == rate_equations(model)
-    assert (back.starts, back.events) == (model.starts, model.events)
+    rates = {symbol(one.name): back.definitions[one.name] for one in model.reactions}
+    equations = {of: substitute(change, rates) for of, change in rate_equations(back).items()}
+    assert numbers(equations, model) == pytest.approx(
+        numbers(rate_equations(model), model), nan_ok=True
+    )
+    assert back.starts.items() >= model.starts.items()
+    assert back.events == model.events
 
 
 @pytest.mark.parametrize("writer", WRITERS, ids=lambda writer: writer.name)
@@ -100,6 +112,11 @@ def test_a_growing_cell_with_an_input_and_a_conversion_factor(writer):
     )
     found = rc.simulate(read_back(model, writer), [0, 1, 3], select=["A", "amount(A)"], rtol=1e-9)
     np.testing.assert_allclose(found, [[2, 4], [4 / 3, 4], [19 / 5, 19]], rtol=1e-6)
+
+
+def test_ode_text_keeps_the_names_that_reactions_were_given():
+    text = OdeWriter().write(ReactionSource().parse("make: -> A : j; A -> : k"))
+    assert text.endswith("make := j\ndA/dt = make - k*A\n")
 
 
 def test_a_law_is_marked_only_where_it_could_be_taken_for_a_constant():

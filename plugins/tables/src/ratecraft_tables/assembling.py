@@ -63,7 +63,10 @@ def to_dataset(grid: Grid, layout: Layout, decimal: str | None, name: str) -> Da
         name=name,
         observables=tuple(Observable(name=one, formula=formula_of(one)) for one in names),
         measurements=Measurements(
-            **{field: np.concatenate([block[field] for block in blocks]) for field in blocks[0]}
+            **{
+                field: np.concatenate([block.pop(field) for block in blocks])
+                for field in list(blocks[0])
+            }
         ),
         experiments=tuple(Experiment(name=one) for one in conditions.names),
         replicates=tuple(
@@ -95,7 +98,7 @@ def _labels(grid: Grid, column: int | None, is_used: Bools) -> Labels:
     """The labels of the rows that have values, in order of appearance. Other labels count as -1."""
     if column is None:
         return Labels([""], np.zeros(len(is_used), dtype=np.int64))
-    cells = grid.columns[column]
+    cells = grid.cells(column)
     header = grid.header.cells[column]
     label = _replicate if role_of(header) == "replicate" else tidy
     used = dict.fromkeys(map(label, dict.fromkeys(compress(cells, is_used.tolist()))))

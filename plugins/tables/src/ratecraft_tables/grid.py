@@ -2,18 +2,21 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from array import array
+from collections.abc import Iterator, MutableSequence, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from io import StringIO
+from io import BytesIO, TextIOWrapper
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from ratecraft.errors import InputError
 from ratecraft_tables.headers import TimeHeader, find_time, tidy
 
 MAX_TITLE_LINES = 200
+CELL_END = "\0"
 
+_ROWS_AT_ONCE = 256
 _SEPARATORS = "\t;,| "
 _NUMBER = re.compile(r"[-+−.]?[0-9]|(?i:inf)")
 
@@ -30,10 +33,14 @@ class Header(NamedTuple):
 @dataclass(frozen=True)
 class Grid:
     header: Header
-    columns: list[list[str]]
-    lines: list[int]
+    columns: list[str]
+    """Each as one text, with `CELL_END` after every cell: a million strings take far more room."""
+    lines: Sequence[int]
     """The line of each row."""
     notes: list[str]
+
+    def cells(self, column: int) -> list[str]:
+        return self.columns[column].split(CELL_END)[:-1]
 
     def error(self, cause: str, column: int, row: int | None = None) -> InputError:
         line = self.header.line if row is None else self.lines[row]
@@ -41,34 +48,43 @@ class Grid:
 
 
 def read_grid(text: str, time: str | None) -> Grid:
-    if "\0" in text:
+    if CELL_END in text:
         raise InputError("this is not UTF-8 text: save it again as CSV in UTF-8")
-    stream = StringIO(text)
+    stream = TextIOWrapper(BytesIO(text.encode()), "utf-8")  # a quarter of a StringIO's memory
     header = _find_header(stream, time)
     width = max(at for at, cell in enumerate(header.cells) if cell) + 1
+    header = header._replace(cells=header.cells[:width])
+    lines, comments = array("q"), list[int]()
+    rows = _rows(stream, header, lines, comments)
+    pieces: list[list[str]] = [[] for _ in range(width)]
+    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
+        for column, cells in zip(pieces, zip(*chunk, strict=True), strict=True):
+            column.append(CELL_END.join(cells) + CELL_END)
+    notes = [f"{len(comments)} line(s) that begin with # were skipped."] if comments else []
+    return Grid(header, list(map("".join, pieces)), lines, notes)
+
+
+def _rows(
+    stream: TextIO, header: Header, lines: MutableSequence[int], comments: list[int]
+) -> Iterator[list[str]]:
+    """The rows under the header. Their lines, and those of comments, are added to the lists."""
     stream.seek(0)
     body = islice(stream, header.line, None)
     reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True, strict=True)
-    cells: list[str] = []
-    lines: list[int] = []
-    comments, last = 0, header.line
+    width, top, last = len(header.cells), header.line, header.line
     try:
         for row in reader:
-            line, last = last + 1, header.line + reader.line_num
+            line, last = last + 1, top + reader.line_num
             if not "".join(row).strip():
                 continue
-            if row[0].startswith("# ") or (len(row) == 1 and row[0].startswith("#")):
-                comments += 1
-                continue
-            cells += row if len(row) == width else _trimmed(row, width, line)
-            lines.append(line)
+            if row[0].startswith("# " if len(row) > 1 else "#"):
+                comments.append(line)
+            else:
+                lines.append(line)
+                yield row if len(row) == width else _trimmed(row, width, line)
     except csv.Error as error:
-        raise InputError(
-            f"this row's quotation marks are faulty ({error})", line=last + 1
-        ) from None
-    notes = [f"{comments} line(s) that begin with # were skipped."] if comments else []
-    header = header._replace(cells=header.cells[:width])
-    return Grid(header, [cells[at::width] for at in range(width)], lines, notes)
+        cause = f"this row's quotation marks are faulty ({error})"
+        raise InputError(cause, line=last + 1) from None
 
 
 def _trimmed(row: list[str], width: int, line: int) -> list[str]:
@@ -84,7 +100,7 @@ def _trimmed(row: list[str], width: int, line: int) -> list[str]:
     return row[:width]
 
 
-def _find_header(stream: StringIO, time: str | None) -> Header:
+def _find_header(stream: TextIO, time: str | None) -> Header:
     """The first row that names the time and stands over a number, since a title may name it too."""
     doubtful = []
     for separator in _SEPARATORS:
@@ -106,7 +122,7 @@ def _find_header(stream: StringIO, time: str | None) -> Header:
     )
 
 
-def _top_rows(stream: StringIO, separator: str) -> Iterator[tuple[int, list[str]]]:
+def _top_rows(stream: TextIO, separator: str) -> Iterator[tuple[int, list[str]]]:
     """The first rows that are not empty, after their lines, and then an empty one."""
     stream.seek(0)
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)

@@ -70,7 +70,7 @@ class Layout:
 
     def _check_unnamed(self, column: int) -> None:
         """It is empty, or holds the row numbers that R and pandas write."""
-        cells = [cell.strip() for cell in self.grid.columns[column]]
+        cells = [cell.strip() for cell in self.grid.cells(column)]
         if not (column == 0 and all(cell.isdigit() for cell in cells)):
             for row, cell in enumerate(cells):
                 if cell:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ratecraft.arrays import Floats
 from ratecraft.errors import InputError
-from ratecraft_tables.grid import Grid
+from ratecraft_tables.grid import CELL_END, Grid
 from ratecraft_tables.headers import tidy
 
 MISSING = frozenset(
@@ -36,11 +36,12 @@ class Numbers:
 
     def column(self, column: int) -> Floats:
         """NaN where a cell is missing."""
-        cells, unusual = self.grid.columns[column], functools.cache(self._unusual)
-        plain = text = "\0".join(cells)
+        cells, unusual = self.grid.cells(column), functools.cache(self._unusual)
+        plain = text = self.grid.columns[column]
         for mark, meaning in _AS_FLOAT[self.decimal].items():
             plain = plain.replace(mark, meaning)
-        values, rest = array("d"), map(float, cells if plain == text else plain.split("\0"))
+        values = array("d")
+        rest = map(float, cells if plain == text else plain.split(CELL_END)[:-1])
         while len(values) < len(cells):
             try:
                 values.extend(rest)
@@ -56,8 +57,8 @@ class Numbers:
     def _shown_decimal(self, columns: Sequence[int]) -> str | None:
         """The mark of the first number that, unlike 1,234, can be read in one way only."""
         for column in columns:
-            cells = self.grid.columns[column]
-            for cell in cells if re.search("[.,]", "".join(cells)) else ():
+            is_marked = any(mark in self.grid.columns[column] for mark in ".,")
+            for cell in self.grid.cells(column) if is_marked else ():
                 if not _EITHER.fullmatch(cell) and (m := _WITH_MARK.fullmatch(cell)):
                     return m[1] if cell.count(m[1]) == 1 else _OTHER[m[1]]
         return None

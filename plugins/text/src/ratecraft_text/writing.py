@@ -1,5 +1,6 @@
 """Models as text that reads back to the same behaviour."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 
 from ratecraft.equations import rate_equations
@@ -74,11 +75,17 @@ def reaction_lines(model: Model) -> Iterator[str]:
 
 
 def equation_lines(model: Model) -> Iterator[str]:
+    """A reaction's rate keeps its name, unless that is only the number that the reader gave it."""
     used = set(symbols(*(formula for _, formula in model.formulas())))
+    reactions = []
     for reaction in model.reactions:
-        if reaction.name in used:
+        if reaction.name in used or not re.fullmatch(r"reaction_[0-9]+", reaction.name):
             yield f"{_name(reaction.name)} := {reaction.rate}"
-    for quantity, change in rate_equations(model).items():
+            reaction = reaction.replace(rate=symbol(reaction.name))
+        reactions.append(reaction)
+    for quantity, change in rate_equations(
+        model.model_copy(update={"reactions": reactions})
+    ).items():
         yield _equation(quantity, change)
 
 

@@ -1,6 +1,6 @@
 """Formulas: one type, with one parser, printer, evaluator and derivative."""
 
-from ratecraft.expression.calculus import gradients
+from ratecraft.expression.calculus import directional, gradients
 from ratecraft.expression.node import (
     ONE,
     TIME,
@@ -34,6 +34,7 @@ __all__ = [
     "apply",
     "call",
     "concentration",
+    "directional",
     "evaluate",
     "gradients",
     "number",

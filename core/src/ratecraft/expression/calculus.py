@@ -1,7 +1,7 @@
 """Derivatives of formulas. Comparisons and rounding count as locally constant."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ratecraft.errors import UnsupportedError
 from ratecraft.expression.node import ONE, ZERO, Expr, apply, postorder, product, select, total
@@ -34,7 +34,8 @@ _SLOPES: dict[str, Callable[[Expr, Expr], Expr]] = {
     "asinh": lambda x, y: 1 / apply("sqrt", x * x + 1),
     "acosh": lambda x, y: 1 / apply("sqrt", x * x - 1),
     "atanh": lambda x, y: 1 / (1 - x * x),
-    "factorial": lambda x, y: ZERO,  # defined on whole numbers only
+    # The digamma function is no operation here; a central difference is good to nine digits.
+    "factorial": lambda x, y: (apply("factorial", x + 1e-5) - apply("factorial", x - 1e-5)) / 2e-5,
 }
 
 
@@ -82,8 +83,21 @@ def gradients(
 
     A variable may be any node; what lies under it counts as constant, as do `constant_ops`.
     """
+    return _propagate(formulas, {variable: {variable: ONE} for variable in variables}, constant_ops)
+
+
+def directional(
+    formulas: Sequence[Expr], changes: Mapping[Expr, Expr], constant_ops: Iterable[str] = ()
+) -> list[Expr]:
+    """The change of each formula to first order, given the changes of some nodes."""
+    seeds = {node: {ONE: change} for node, change in changes.items()}
+    return [slopes.get(ONE, ZERO) for slopes in _propagate(formulas, seeds, constant_ops)]
+
+
+def _propagate(
+    formulas: Sequence[Expr], partials: dict[Expr, dict[Expr, Expr]], constant_ops: Iterable[str]
+) -> list[dict[Expr, Expr]]:
     constant_ops = STEPWISE.union(constant_ops)
-    partials = {variable: {variable: ONE} for variable in variables}
     for node in postorder(formulas, partials):
         changes: dict[Expr, dict[int, Expr]] = {}
         if node.op not in constant_ops:

@@ -52,6 +52,9 @@ class Expr:
     def __reduce__(self) -> tuple[Any, ...]:
         return Expr, (self.op, self.args, self.name, self.value)
 
+    def __deepcopy__(self, _: object) -> Expr:
+        return self
+
     def __str__(self) -> str:
         from ratecraft.expression.printer import to_text
 

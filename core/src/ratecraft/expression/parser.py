@@ -11,7 +11,8 @@ from ratecraft.expression.operations import CONSTANTS
 
 MAX_NESTING = 120
 
-NAME = r"[^\W\d]\w*"
+_POWERS = "⁰¹²³⁴⁵⁶⁷⁸⁹ⁿ"  # letters to Python, but `A²` is no name
+NAME = rf"[^\W\d{_POWERS}][^\W{_POWERS}]*"
 NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 RESERVED = {"time": TIME} | {name: number(value) for name, value in CONSTANTS.items()}
 COMPARATORS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
@@ -73,15 +74,18 @@ class _Parser:
         return InputError(f"expected {wanted}, but found {found}", column=token.column)
 
     def formula(self) -> Expr:
-        alternatives = [self.comparison()]
+        alternatives = [[self.comparison()]]
+
+        def so_far() -> Expr:
+            return _join("or", [_join("and", conditions) for conditions in alternatives])
+
         while mark := self.take(*CONNECTIVES):
             if mark == "||":
-                alternatives.append(self.comparison())
-            else:
-                if self.flat_logic:
-                    alternatives = [_join("or", alternatives)]
-                alternatives[-1] = call("and", alternatives[-1], self.comparison())
-        return _join("or", alternatives)
+                alternatives.append([])
+            elif self.flat_logic and len(alternatives) > 1:
+                alternatives = [[so_far()]]
+            alternatives[-1].append(self.comparison())
+        return so_far()
 
     def comparison(self) -> Expr:
         """`a < b < c` means `a < b && b < c`."""

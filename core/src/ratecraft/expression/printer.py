@@ -40,17 +40,18 @@ def _print(node: Expr, printed: dict[Expr, tuple[str, int]]) -> tuple[str, int]:
             else f" + {text(term, _PRODUCT)}"
             for term in args[1:]
         )
-        return text(args[0], _PRODUCT) + "".join(rest), _SUM
+        return text(args[0], _SUM) + "".join(rest), _SUM
     if op == "mul" and len(args) > 1:
-        first = text(args[0], _PRODUCT if args[0].op == "div" else _SIGN)
-        return "*".join([first, *(text(factor, _POWER) for factor in args[1:])]), _PRODUCT
+        rest = (text(factor, _POWER) for factor in args[1:])
+        return "*".join([text(args[0], _PRODUCT), *rest]), _PRODUCT
     if op == "div":
         return f"{text(args[0], _PRODUCT)}/{text(args[1], _POWER)}", _PRODUCT
     if op == "pow":
         return f"{text(args[0], _ATOM)}^{text(args[1], _POWER)}", _POWER
     if op in ("neg", "not"):
         return ("-" if op == "neg" else "!") + text(args[0], _POWER), _SIGN
-    if op in _MARKS and len(args) == 2:
-        binding = _LOGIC if op in CONNECTIVES.values() else _COMPARISON
-        return f" {_MARKS[op]} ".join(text(arg, binding + 1) for arg in args), binding
+    if op in COMPARATORS.values():
+        return f" {_MARKS[op]} ".join(text(arg, _SUM) for arg in args), _COMPARISON
+    if op in CONNECTIVES.values() and len(args) > 1:
+        return f" {_MARKS[op]} ".join(text(arg, _COMPARISON) for arg in args), _LOGIC
     return f"{op}({', '.join(map(text, args))})", _ATOM

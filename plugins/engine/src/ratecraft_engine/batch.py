@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from ratecraft.arrays import Floats
 from ratecraft.simulator import SolveOptions
-from ratecraft_engine.codegen.jit import lane_count
 from ratecraft_engine.driver.jobs import OUTCOME_FIELDS
 from ratecraft_engine.driver.main import driver
 from ratecraft_engine.kernel import Kernel
@@ -53,6 +52,7 @@ class Batch:
         self._header = np.array([fields[name] for name in HEADER], dtype=np.int64)
         self._header_address = _address(self._header)
         self._drive = driver(kernel.features)
+        self._lanes = kernel.features.width
         self._seconds_per_job = 1e-3
 
     def run(self, sets: Floats, options: SolveOptions, values: Floats) -> Floats:
@@ -60,7 +60,7 @@ class Batch:
         outcomes = np.zeros((len(sets), self._runs, len(OUTCOME_FIELDS)))
         cores, done = options.workers or _core_count(), 0
         while done < len(sets) and self._runs:
-            jobs = max(_SECONDS_PER_CALL / self._seconds_per_job, 4 * lane_count()) * cores
+            jobs = max(_SECONDS_PER_CALL / self._seconds_per_job, 4 * self._lanes) * cores
             count = int(jobs) // self._runs
             if self._steady_count:
                 numbers = self._steady_count * (self._kernel.size**2 + 1)
@@ -87,7 +87,7 @@ class Batch:
             kernel.return_workspace(workspace)
 
         worth_waking = int(jobs * self._seconds_per_job / _SECONDS_PER_THREAD)
-        threads = max(1, min(cores, -(-jobs // lane_count()), worth_waking))
+        threads = max(1, min(cores, -(-jobs // self._lanes), worth_waking))
         started = time.perf_counter()
         helpers = [_threads(os.getpid()).submit(work) for _ in range(threads - 1)]
         work()
@@ -95,7 +95,7 @@ class Batch:
             if not helper.cancel():  # one that never woke has nothing left to do
                 helper.result()
         elapsed = time.perf_counter() - started
-        self._seconds_per_job = elapsed * threads / max(jobs, lane_count())
+        self._seconds_per_job = elapsed * threads / max(jobs, self._lanes)
 
         if self._steady_count:
             unstable = is_unstable(kernel, matrices).reshape(len(sets), -1).any(axis=1)

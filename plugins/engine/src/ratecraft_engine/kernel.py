@@ -32,10 +32,12 @@ from ratecraft_engine.system.system import Stores, System
 _ROUNDING = 64 * 2.0**-52
 # Newton's matrix is shifted by this share of its size, which conservation laws make singular.
 _NEWTON_SHIFT = 1e-13
+# Larger systems are bound by the cache: narrow vectors do a batch as fast, and one set faster.
+_MOST_STATES_IN_WIDE_LANES = 30
 
 
 class Kernel:
-    def __init__(self, request: Request, system: System, setup_size: int, row_size: int) -> None:
+    def __init__(self, request: Request, system: System, setup_size: int) -> None:
         self.system = system
         self.size = size = len(system.names)
         states, count = system.states, len(system.rates)
@@ -52,6 +54,7 @@ class Kernel:
         distances = system.switches.distances()
         carried = max((len(jump.carried) for jump in system.jumps), default=0)
         self.features = Features(
+            width=lane_count() if count <= _MOST_STATES_IN_WIDE_LANES else 4,
             switches=len(system.update) > 1 or bool(system.jumps) or system.has_history,
             roots=bool(distances),
             events=bool(system.jumps),
@@ -88,7 +91,7 @@ class Kernel:
             "copies": count // size if size else 1,
             "parameters": len(request.parameters),
             "setup_size": setup_size,
-            "row_size": row_size,
+            "row_size": 2 * len(request.changes),
             "constant_count": len(request.constants),
             "lu_size": len(self.lu.rows),
             "root_count": len(distances),
@@ -100,7 +103,7 @@ class Kernel:
         lengths = {
             "given": len(request.parameters),
             "setup": setup_size,
-            "row": row_size,
+            "row": self.sizes["row_size"],
             "constants": len(request.constants),
             "stored": system.stored_count,
             "hoisted": len(hoisted),
@@ -119,7 +122,7 @@ class Kernel:
             "history": self.sizes["history_length"] * history.stride(size),
         }
         self._lay_out(lengths)
-        code = Code(lane_count())
+        code = Code(self.features.width)
         lengths["scratch"] = self._define(code, smooth, discrete, hoisted, nodes)
         self._lay_out(lengths)
         self.lu.define(code, self.offsets["lu"])
@@ -137,7 +140,7 @@ class Kernel:
 
     def _new_workspace(self) -> Floats:
         """Aligned for vectors. The system gives it pages only as they are used."""
-        width = lane_count()
+        width = self.features.width
         memory = np.zeros((self._length + 1) * width)
         workspace = memory[-memory.ctypes.data % (8 * width) // 8 :][: self._length * width]
         mass = workspace.reshape(-1, width)[self.offsets["mass"] :][: len(self.system.rates)]

@@ -67,6 +67,7 @@ class Segment(NamedTuple):
 class Features(NamedTuple):
     """The parts of the driver that a plan needs. Each combination is compiled once."""
 
+    width: int
     switches: bool
     roots: bool
     events: bool

@@ -71,11 +71,11 @@ def build_tables(
     readings: Readings,
     runs: Ints,
     setups: Floats,
-    copies: tuple[Ints, Ints, Ints, Ints],
+    copies: Ints,
 ) -> dict[str, NDArray[Any]]:
     """The tables for running these of the timeline's experiments, of which some may repeat.
 
-    A copy is a run, a reading that gives its time, an observed formula, and a place in the output.
+    Each column of `copies` is a run, a reading that gives its time, an observed formula, and a place in the output.
     """
     run, reading, source, target = copies
     own = [timeline.segments[index] for index in runs]

@@ -12,6 +12,7 @@ from ratecraft_engine.batch import Batch
 from ratecraft_engine.kernel import Kernel
 from ratecraft_engine.layout import QUEUE_CAPACITY, Status
 from ratecraft_engine.schedule import Timeline, build_tables
+from ratecraft_engine.sensitivities import has_exact_sensitivities, sensitivity_batch
 from ratecraft_engine.system.semantics import Request
 from ratecraft_engine.system.system import build_system
 
@@ -29,7 +30,7 @@ _CAUSES = {
 
 @functools.lru_cache(maxsize=32)
 def _kernel(request: Request) -> Kernel:
-    return Kernel(request, build_system(request), 2 * len(request.setup), 2 * len(request.changes))
+    return Kernel(request, build_system(request), 2 * len(request.setup))
 
 
 class EngineSimulation(Simulation):
@@ -48,14 +49,30 @@ class EngineSimulation(Simulation):
         self._runs = np.arange(len(timeline.experiments))
         rows = np.arange(len(readings.time))
         run = np.searchsorted(np.unique(readings.experiment), readings.experiment)
-        copies = (run, rows, readings.formula, rows)
+        copies = np.stack([run, rows, readings.formula, rows])
         tables = build_tables(timeline, readings, self._runs, timeline.setups, copies)
-        self._batch = Batch(_kernel(self._request), tables, len(rows), timeline.steady_count)
+        kernel = _kernel(self._request)
+        self._system = kernel.system
+        self._batch = Batch(kernel, tables, len(rows), timeline.steady_count)
 
     def run(self, sets: Floats, options: SolveOptions) -> Solution:
         values = np.empty((len(sets), len(self._readings.time)))
         outcomes = self._batch.run(self._checked(sets), options, values)
         return self._solution(values, outcomes, self._runs)
+
+    def sensitivities(self, sets: Floats, options: SolveOptions) -> tuple[Solution, Floats]:
+        readings = len(self._readings.time)
+        if not (readings and has_exact_sensitivities(self._system)):
+            return super().sensitivities(sets, options)
+        batch, runs = self._sensitivity_batch
+        values = np.zeros((len(sets), 1 + sets.shape[1], readings))
+        outcomes = batch.run(self._checked(sets), options, values)
+        solution = self._solution(values, outcomes, runs)
+        return solution._replace(values=values[:, 0]), values[:, 1:]
+
+    @functools.cached_property
+    def _sensitivity_batch(self) -> tuple[Batch, Ints]:
+        return sensitivity_batch(self._request, self._system, self._timeline, self._readings)
 
     def _checked(self, sets: Floats) -> Floats:
         """Machine code reads the array, so its shape and layout must be right."""

@@ -45,6 +45,9 @@ def attend(frame: Frame, due: Value) -> Value:
         lambda _: (t, block.y),
     )
     registers.t.put(hops, larger(t, stop))
+    if frame.features.tangents and frame.features.switches:
+        with code.when(hops):
+            frame.apply("locate", hops)
     frame.count_step(hops & (registers.t.value < registers.end.value))
     return hops | ((registers.job.value >= 0) & ~frame.is_running)
 

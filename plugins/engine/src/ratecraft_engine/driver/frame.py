@@ -20,7 +20,7 @@ from ratecraft_engine.layout import BLOCKS, HEADER, REGISTERS, SIZES, Features, 
 EPSILON = 2.0**-52
 
 # With no `atol`, a state's error may be this share of its largest size so far, times `rtol`.
-ABSOLUTE_SHARE = 1e-4
+ABSOLUTE_SHARE = 1e-3
 
 PARAMETERS = (
     "ptr %header, ptr %workspace, ptr %sets, ptr %values, ptr %outcomes, ptr %matrices, "

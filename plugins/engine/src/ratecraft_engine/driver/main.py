@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 
 from ratecraft_engine.codegen.code import Code
-from ratecraft_engine.codegen.jit import Library, lane_count
+from ratecraft_engine.codegen.jit import Library
 from ratecraft_engine.driver import discrete, history, stepping
 from ratecraft_engine.driver.frame import PARAMETERS, Frame
 from ratecraft_engine.layout import Features, Status
@@ -32,7 +32,7 @@ def _define(code: Code, features: Features) -> None:
 
 @functools.cache
 def _library(features: Features) -> Library:
-    code = Code(lane_count())
+    code = Code(features.width)
     _define(code, features)
     return Library(code, ["drive"], has_variables=True)
 

@@ -54,8 +54,10 @@ STAGES = len(A)
 
 # Where in a step the interpolant is checked: off centre, where an odd error would vanish.
 _CHECKED_AT = 0.4
+# Tangents are controlled too, since they can move while the states rest, but less strictly.
+_TANGENT_SLACK = 10.0
 # A state that starts at zero is taken to have this share of the others' size.
-UNKNOWN_SCALE = 1e-2
+UNKNOWN_SCALE = 1e-3
 
 
 def interpolant(theta: Value, start: Value, end: Value, dense: list[Value]) -> tuple[Value, Value]:
@@ -102,11 +104,21 @@ class Step:
         """The mean square of a change in the states, in units of their tolerances."""
         frame, block = self.frame, self.frame.block
         squares = frame.code.variable(frame.code.vector(0.0))
-        for i in frame.code.range(frame.count):
+
+        def tolerance(i: Value) -> Value:
             size = larger(abs(block.next[i]), abs(block.y[i]))
-            share = change(i) / frame.tolerance(size, larger(block.scale[i], self.least_scale))
+            return frame.tolerance(size, larger(block.scale[i], self.least_scale))
+
+        for i in frame.code.range(frame.size.states):
+            allowed = tolerance(i)
+            share = change(i) / allowed
             squares.value += share * share
-        return squares.value * (1 / larger(frame.count.real(), 1.0))
+            if frame.features.tangents:
+                for copy in frame.code.range(1, frame.size.copies):
+                    at = copy * frame.size.states + i
+                    share = change(at) / (_TANGENT_SLACK * (allowed + tolerance(at)))
+                    squares.value += share * share
+        return squares.value * (1 / larger(frame.size.states.real(), 1.0))
 
     def build_interpolant(self) -> Value:
         """Returns the squared error of the interpolant, estimated from its defect.

@@ -1,7 +1,6 @@
 """Sudden changes: a model's events, and the changes with which a period begins."""
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from ratecraft.expression import Expr, apply, number, select, symbol
@@ -20,7 +19,7 @@ class Jump(NamedTuple):
     priority: Expr
     persistent: Expr
     carried: tuple[Expr, ...]
-    result: Mapping[Expr, Expr]
+    result: dict[Expr, Expr]
 
 
 def jump_of(event: Event, semantics: Semantics, switches: Switches) -> Jump:

@@ -22,7 +22,15 @@ from ratecraft.expression import (
 from ratecraft.model import Model
 from ratecraft.plan import target_name
 from ratecraft_engine.system.choices import Choice
-from ratecraft_engine.system.slots import block_of, expand, partials, rebuild, register, slot
+from ratecraft_engine.system.slots import (
+    block_of,
+    expand,
+    partials,
+    rebuild,
+    register,
+    slot,
+    time_slope,
+)
 
 START_TIME = register("start_time")
 
@@ -65,7 +73,8 @@ class Semantics:
         reset = [name for event in model.events for name in event.assignments]
         reset += [choice.name for choice in request.changes]
         formulas = [*request.formulas, *(formula for _, formula in model.formulas())]
-        if any(node.op == "delay" for node in postorder(formulas)):  # only states have a history
+        self._has_delay = any(node.op == "delay" for node in postorder(formulas))
+        if self._has_delay:  # only states have a history
             self.equations |= {name: ZERO for name in reset if name not in self.equations}
         self.states = list(self.equations | self.constraints)
         self.slots = {name: slot("state", at) for at, name in enumerate(self.states)}
@@ -117,11 +126,20 @@ class Semantics:
         return self.convert(_kept(name), self.tracked(name), node)
 
     def _rate_of(self, formula: Expr) -> Expr:
-        rates = {_kept(name): rate for name, rate in self.equations.items()} | {TIME: ONE}
-        for node in postorder([formula]):
-            if node.op == "kept" and node.name in self.constraints:
-                raise UnsupportedError(f"rateOf() of '{node.name}', which an algebraic rule sets")
-        return total(slope * rates[by] for by, slope in partials([formula], rates)[0].items())
+        def rate(variable: Expr) -> Expr:
+            if variable is TIME:
+                return ONE
+            if variable.name in self.constraints:
+                raise UnsupportedError(
+                    f"rateOf() of '{variable.name}', which an algebraic rule sets"
+                )
+            running = self.equations.get(variable.name, ZERO)
+            if not self._has_delay:
+                return running
+            return select(TIME < START_TIME, time_slope(self._initial(variable)), running)
+
+        variables = [node for node in postorder([formula]) if node.op in ("kept", "time")]
+        return total(slope * rate(by) for by, slope in partials([formula], variables)[0].items())
 
     def _start(self, name: str) -> Expr:
         tracked = self.tracked(name)

@@ -23,6 +23,10 @@ def block_of(node: Expr) -> str:
     return node.name.partition(" ")[0] if node.op == "slot" else ""
 
 
+def index_of(node: Expr) -> int:
+    return int(node.name.partition(" ")[2])
+
+
 def rebuild(node: Expr, args: Sequence[Expr]) -> Expr:
     """The node on new arguments, with what is now known computed."""
     if not args:

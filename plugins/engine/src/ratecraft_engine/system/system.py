@@ -14,7 +14,7 @@ from ratecraft_engine.system.switches import Switches
 Stores = dict[Expr, Expr]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class System:
     names: list[str]
     """Of the states."""

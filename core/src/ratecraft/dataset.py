@@ -74,6 +74,9 @@ class Dataset(Document):
     """How the source read its file, such as the meaning given to each column."""
     source: SourceDocument | None = None
 
+    def noting(self, *notes: str) -> Self:
+        return self.model_copy(update={"notes": (*self.notes, *notes)})
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         rows = self.measurements

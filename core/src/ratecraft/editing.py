@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
+from ratecraft.dataset import Dataset
 from ratecraft.errors import InputError
 from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, evaluate, postorder, symbol, symbols
@@ -71,3 +72,13 @@ def values_set(experiment: Experiment) -> list[tuple[Expr, Expr]]:
     """Every target and value, at the start or later."""
     groups = (experiment.initial, *(period.changes for period in experiment.periods))
     return [pair for group in groups for pair in group.items()]
+
+
+def set_everywhere(dataset: Dataset) -> set[str]:
+    """The names whose value in the model no experiment uses."""
+    return set.intersection(
+        *(
+            {*map(target_name, one.initial), *(signal.name for signal in one.inputs)}
+            for one in dataset.experiments
+        )
+    )

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from ratecraft.assembly import Assembly
     from ratecraft.component import Component
+    from ratecraft.parameters import EstimatedParameter
+    from ratecraft.priors import JointPrior
     from ratecraft.result import StepResult
     from ratecraft.step import Context, Step
     from ratecraft.study import Study
@@ -23,10 +26,20 @@ def ratecraft_components() -> Iterable[type[Component]]:
     return ()
 
 
+@hookspec(firstresult=True)
+def ratecraft_match_data(assembly: Assembly) -> tuple[Study, Sequence[str]] | None:
+    """Return the study of a model and a table, and any further names that it must estimate."""
+
+
 @hookspec
 def ratecraft_propose_bounds(study: Study, names: Sequence[str]) -> Mapping[str, Sequence[float]]:
-    """Return better (lower, upper) for any of the named parameters, whose bounds are a guess."""
+    """Return (lower, upper) for any of the named parameters, which have no bounds yet."""
     return {}
+
+
+@hookspec(firstresult=True)
+def ratecraft_joint_prior(parameters: Sequence[EstimatedParameter]) -> JointPrior | None:
+    """Return what computes the densities of these parameters' priors."""
 
 
 @hookspec

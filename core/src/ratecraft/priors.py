@@ -1,23 +1,15 @@
 """Prior distributions of single parameters: those of PEtab, versions 1 and 2."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import FiniteFloat, model_validator
 
+from ratecraft.arrays import Floats
 from ratecraft.errors import suggest
 from ratecraft.record import Record
-
-PENALTIES = {
-    "uniform": "log(b - a)",
-    "normal": "log(2*pi)/2 + log(b) + ((u - a)/b)^2/2",
-    "laplace": "log(2*b) + abs(u - a)/b",
-    "cauchy": "log(pi*b) + log(1 + ((u - a)/b)^2)",
-    "gamma": "log_gamma + log(b) + u/b - piecewise(0, a == 1, (a - 1)*log(u/b))",
-    "rayleigh": "(u/b)^2/2 - log(u/b^2)",
-}
-"""Minus the log density of `u` in each family, with arguments `a` and `b`."""
 
 _ARGUMENTS = {
     "uniform": ("lower", "upper"),
@@ -45,43 +37,19 @@ class Prior(Record):
 
     @property
     def variable(self) -> str:
-        """What the family describes: `value`, `log` or `log10`."""
+        """What the distribution's numbers describe: `value`, `log` or `log10`."""
         return "log" if self.distribution.startswith("log-") else self.of
-
-    @property
-    def family(self) -> tuple[str, float, float]:
-        """A key of `PENALTIES`, with its `a` and `b`."""
-        a, b = self.parameters[0], self.parameters[-1]
-        if self.distribution == "log-uniform":
-            return "uniform", math.log(a), math.log(b)
-        special = {
-            "exponential": ("gamma", 1.0, b),
-            "chisquare": ("gamma", a / 2, 2.0),
-            "rayleigh": ("rayleigh", 0.0, b),
-        }
-        return special.get(self.distribution, (self.distribution.removeprefix("log-"), a, b))
 
     @property
     def support(self) -> tuple[float, float]:
         """The values, in natural units, outside which the density is zero."""
-        name = self.family[0]
-        lower = 0.0 if name in ("gamma", "rayleigh") else -math.inf
-        ends = np.array(self.parameters if name == "uniform" else (lower, math.inf))
-        if self.variable != "value" and self.distribution != "log-uniform":
+        name = self.distribution
+        lower = 0.0 if name in ("gamma", "exponential", "chisquare", "rayleigh") else -math.inf
+        ends = np.array(self.parameters if name.endswith("uniform") else (lower, math.inf))
+        if self.variable != "value" and name != "log-uniform":
             with np.errstate(over="ignore"):
                 ends = np.exp(ends) if self.variable == "log" else 10**ends
         return float(ends[0]), float(ends[1])
-
-    def log_mass(self, lower: float, upper: float) -> float:
-        """The log probability that `variable` lies between these values."""
-        from scipy import stats  # slow to import, and no objective needs it
-
-        name, a, b = self.family
-        arguments = {"uniform": (a, b - a), "gamma": (a, 0, b)}.get(name, (a, b))
-        law = getattr(stats, "norm" if name == "normal" else name)(*arguments)
-        is_in_upper_tail = lower > law.median()
-        more, less = law.logsf([lower, upper]) if is_in_upper_tail else law.logcdf([upper, lower])
-        return float(more + np.log(-np.expm1(less - more)))
 
     @classmethod
     def __get_pydantic_json_schema__(cls, schema: Any, handler: Any) -> dict[str, Any]:
@@ -123,3 +91,18 @@ class Prior(Record):
         if name.startswith("log-") and self.of != "value":
             raise ValueError(f"a {name} prior is of the value itself, not of its {self.of}")
         return self
+
+
+class JointPrior(ABC):
+    """The priors of a problem's parameters. Sets and results are (sets, parameters)."""
+
+    @abstractmethod
+    def penalties(self, sets: Floats, order: int = 0) -> Floats:
+        """Minus the log density of each given prior, or its slope (order 1) or curvature (2).
+
+        The curvature is that on the prior's own scale, and is never negative.
+        """
+
+    @abstractmethod
+    def log_densities(self, sets: Floats) -> Floats:
+        """In natural units and within the bounds. No prior means uniform on the scale."""

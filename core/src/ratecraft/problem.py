@@ -1,6 +1,7 @@
 """A study that is ready to be evaluated."""
 
 import copy
+import functools
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Self
@@ -8,16 +9,18 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ratecraft import differences
+from ratecraft import differences, registry
 from ratecraft.arrays import Floats
-from ratecraft.batches import row_sums
+from ratecraft.batches import in_chunks, row_sums
 from ratecraft.errors import InputError, suggest
-from ratecraft.joint_prior import JointPrior
 from ratecraft.objective import Expansion, Objective, Score
+from ratecraft.parameters import EstimatedParameter
+from ratecraft.priors import JointPrior
 from ratecraft.simulator import Simulator, SolveOptions
 from ratecraft.study import Study
 
 DEFAULT_OPTIONS = SolveOptions(rtol=1e-8, max_steps=20_000)
+_PRIORS_AT_ONCE = 4096
 
 
 class Problem:
@@ -40,7 +43,8 @@ class Problem:
         given = (one for one in self.study.parameters if one.name not in score.solved)
         self.parameters = tuple(one.narrowed() for one in given)
         self.parameter_names = [parameter.name for parameter in self.parameters]
-        self._prior = JointPrior(self.parameters)
+        self._has_priors = any(one.prior for one in self.parameters)
+        self._prior = functools.cache(functools.partial(_joint_prior, self.parameters))
 
     @property
     def nominal(self) -> Floats:
@@ -74,7 +78,7 @@ class Problem:
 
     def log_prior(self, x: ArrayLike) -> Floats:
         """Each parameter's log density in natural units, normalised within its bounds."""
-        return _like(x, self._prior.log_densities(self._sets(x)))
+        return _like(x, self._prior().log_densities(self._sets(x)))
 
     def predict(self, x: ArrayLike) -> Floats:
         """The model's value for each measurement."""
@@ -94,7 +98,8 @@ class Problem:
     def explain_failure(self, x: ArrayLike) -> str:
         """Why the objective of one set is `inf`."""
         sets = self._sets(x)
-        for column in np.flatnonzero(np.isinf(self._prior.penalties(sets)[0]))[:1]:
+        penalties = self._prior().penalties(sets)[0] if self._has_priors else []
+        for column in np.flatnonzero(np.isinf(penalties))[:1]:
             return f"the prior of '{self.parameter_names[column]}' rules out {sets[0, column]:g}"
         return self.score.explain_failure(sets[0], self.options)
 
@@ -118,11 +123,13 @@ class Problem:
         return _like(x, self.score.completed(self._sets(x), self._options(rtol)))
 
     def _with_prior(self, sets: Floats, value: Floats, *derivatives: Floats) -> list[Floats]:
-        if self._prior:
-            value = value + self._prior.total_penalty(sets)
+        if self._has_priors:
+            penalties = self._prior().penalties
+            [total] = in_chunks(lambda part: [row_sums(penalties(part))], _PRIORS_AT_ONCE, sets)
+            value = value + total
             for order, derivative in enumerate(derivatives, 1):
                 diagonal = derivative if order == 1 else np.einsum("spp->sp", derivative)
-                diagonal += self._prior.penalties(sets, order)
+                diagonal += penalties(sets, order)
         for derivative in derivatives:
             derivative[np.isinf(value)] = np.nan
         return [value, *derivatives]
@@ -139,6 +146,13 @@ class Problem:
         if sets.ndim != 2 or sets.shape[1] != size:
             raise InputError(f"expected ({size},) or (sets, {size}) values, not {np.shape(x)}")
         return sets
+
+
+def _joint_prior(parameters: tuple[EstimatedParameter, ...]) -> JointPrior:
+    prior: JointPrior = registry.ask(
+        "ratecraft_joint_prior", "computes priors", parameters=parameters
+    )
+    return prior
 
 
 def _like(x: ArrayLike, results: Floats) -> Floats:

@@ -79,3 +79,12 @@ def create(interface: type[C], name: str, options: Mapping[str, Any] | None = No
         return component.model_validate(options or {})
     except ValidationError as error:
         raise InputError(f"{kind} '{name}': {first_cause(error)}") from error
+
+
+def ask(hook: str, need: str, **arguments: Any) -> Any:
+    """The first answer to a hook that some plugin must answer."""
+    answer = getattr(plugin_manager().hook, hook)(**arguments)
+    if answer is None:
+        cause = f"no installed plugin {need}, as ratecraft-likelihood does."
+        raise InputError(" ".join([cause, *failures()]))
+    return answer

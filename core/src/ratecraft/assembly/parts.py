@@ -5,9 +5,8 @@ from functools import cached_property
 from typing import TypeVar
 
 from ratecraft import registry
-from ratecraft.assembly.conditions import Conditions
+from ratecraft.assembly.estimating import estimating
 from ratecraft.assembly.formulas import Reader
-from ratecraft.assembly.unknowns import estimating, unknowns
 from ratecraft.component import Component
 from ratecraft.configuration import Configuration
 from ratecraft.dataset import Dataset
@@ -48,7 +47,7 @@ class Assembly:
         return bool(given.problem or (given.model and given.data))
 
     @cached_property
-    def _model_as_read(self) -> Model:
+    def model_as_read(self) -> Model:
         model = self.configuration.model
         with self.configuration.at():
             if model is None:
@@ -65,7 +64,7 @@ class Assembly:
         given = self.configuration
         if given.problem:
             return self.study.model
-        model = self._model_as_read
+        model = self.model_as_read
         reader, inputs = Reader(given, model), []
         starts = reader.values(given.initial, "initial")
         started = set(map(target_name, starts))
@@ -100,8 +99,8 @@ class Assembly:
                     source = source_for(ProblemSource, file.path, file.format, **file.options)
                     study = source.read(file.path)
                 return estimating(study, (), given, self.objective)
-            dataset = Conditions(Reader(given, self.model), self.model, self.table).dataset()
-            study, unasked = unknowns(self.model, dataset, given, self._model_as_read)
+            need = "matches a table to a model"
+            study, unasked = registry.ask("ratecraft_match_data", need, assembly=self)
             return estimating(study, unasked, given, self.objective)
 
     @cached_property

@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from ratecraft.assembly.columns import Course, courses, map_columns, match, without
-from ratecraft.assembly.formulas import Reader
+from ratecraft.assembly import Reader
 from ratecraft.dataset import Dataset
 from ratecraft.editing import constants, in_order
 from ratecraft.errors import InputError, suggest
@@ -14,6 +13,7 @@ from ratecraft.inputs import Input
 from ratecraft.model import Model
 from ratecraft.plan import target_name
 from ratecraft.settings import ConditionSettings, InputSettings
+from ratecraft_likelihood.matching.columns import Course, courses, map_columns, match, without
 
 
 def under(experiment: Experiment) -> str:
@@ -61,7 +61,7 @@ class Conditions:
         notes += [
             f"Column '{h}' sets {name} for each condition." for h, (name, _) in settings.items()
         ]
-        dataset = dataset.replace(experiments=experiments, notes=(*dataset.notes, *notes))
+        dataset = dataset.replace(experiments=experiments).noting(*notes)
         return without(dataset, {*self.signals, *settings})
 
     def _given(self, experiment: Experiment) -> ConditionSettings:

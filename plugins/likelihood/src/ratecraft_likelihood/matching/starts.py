@@ -2,7 +2,6 @@
 
 import math
 
-from ratecraft.assembly.columns import Course, courses
 from ratecraft.dataset import Dataset
 from ratecraft.errors import listing
 from ratecraft.experiment import Experiment
@@ -12,6 +11,7 @@ from ratecraft.naming import resembling, unused
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.plan import target_name
 from ratecraft.study import Study
+from ratecraft_likelihood.matching.columns import Course, courses
 
 
 def variables(model: Model) -> list[str]:
@@ -70,7 +70,7 @@ def with_starts(model: Model, dataset: Dataset, listed: set[str], taken: set[str
     at_zero = (unmeasured | absent).keys() - {species.name for species in model.species}
     return Study(
         model=model.with_values(dict.fromkeys(at_zero, ZERO)) if at_zero else model,
-        dataset=dataset.replace(experiments=experiments, notes=(*dataset.notes, *notes)),
+        dataset=dataset.replace(experiments=experiments).noting(*notes),
         parameters=tuple(parameters),
     )
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import integrate, stats
 
 from decay_study import problem, slopes
-from ratecraft.joint_prior import JointPrior
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.priors import Prior
+from ratecraft_likelihood.joint_prior import IndependentPriors
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -40,7 +40,7 @@ def parameter(prior=None, lower=0.5, upper=6, scale="linear", **fields):
     )
 
 
-ALL = JointPrior([parameter(prior) for prior, _ in LAWS])
+ALL = IndependentPriors([parameter(prior) for prior, _ in LAWS])
 
 
 @given(st.floats(0.01, 20))
@@ -59,7 +59,7 @@ def test_slopes_agree_with_differences(x):
 
 def test_curvature_is_taken_on_the_priors_own_scale():
     priors = [{"normal": [1, 2]}, {"log-normal": [1, 2]}, {"gamma": [3, 5]}, {"cauchy": [0, 1]}]
-    curvature = JointPrior(list(map(parameter, priors))).penalties(np.full((1, 4), 3.0), 2)
+    curvature = IndependentPriors(list(map(parameter, priors))).penalties(np.full((1, 4), 3.0), 2)
     assert curvature[0] == pytest.approx([1 / 4, 1 / 36, 2 / 9, 0])
 
 
@@ -76,7 +76,7 @@ def test_curvature_is_taken_on_the_priors_own_scale():
     ],
 )
 def test_log_densities_integrate_to_one_within_the_bounds(one):
-    joint = JointPrior([one])
+    joint = IndependentPriors([one])
     mass, _ = integrate.quad(
         lambda x: np.exp(joint.log_densities(np.array([[x]]))[0, 0]), *one.range
     )
@@ -87,7 +87,7 @@ def test_log_densities_integrate_to_one_within_the_bounds(one):
 def test_the_edges_of_a_support_count_as_inside():
     priors = [{"exponential": 2}, {"log-uniform": [3, 5]}, {"uniform": [-3, 0.3], "of": "log10"}]
     edges = np.array([[0, np.exp(np.log(5)), np.nextafter(10**0.3, 9)]])
-    assert np.isfinite(JointPrior(list(map(parameter, priors))).penalties(edges)).all()
+    assert np.isfinite(IndependentPriors(list(map(parameter, priors))).penalties(edges)).all()
 
 
 def test_a_problem_adds_the_given_priors_as_they_are():
@@ -148,9 +148,9 @@ def test_faults_are_named(fields, message):
 
 def test_an_objective_with_priors_needs_no_scipy():
     script = (
-        "import sys, numpy; from ratecraft.joint_prior import *;"
+        "import sys, numpy; from ratecraft_likelihood.joint_prior import *;"
         "p = EstimatedParameter(name='p', lower=0, upper=1, scale='linear',"
         " prior={'gamma': [2, 3]});"
-        "JointPrior([p]).penalties(numpy.ones((1, 1))); sys.exit('scipy' in sys.modules)"
+        "IndependentPriors([p]).penalties(numpy.ones((1, 1))); sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -8,14 +8,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ratecraft.arrays import Floats
-from ratecraft.batches import in_chunks, row_sums
 from ratecraft.expression import ZERO, Expr, apply, evaluate, gradients, parse, substitute, symbol
 from ratecraft.parameters import EstimatedParameter
-from ratecraft.priors import PENALTIES, Prior
+from ratecraft.priors import JointPrior, Prior
+from ratecraft_likelihood.densities import PENALTIES, family, log_mass
 
 _X, _U = symbol("x"), symbol("u")
 _VARIABLES = {"value": _X, "log": apply("log", _X), "log10": apply("log10", _X)}
-_SETS_AT_ONCE = 4096
 _ROUNDING = 1e-12  # a value that went to a log scale and back is still inside its range
 
 
@@ -35,12 +34,12 @@ class _Alike:
     def __init__(self, priors: dict[int, Prior]) -> None:
         self.columns = np.array(list(priors))
         self.support = np.transpose([prior.support for prior in priors.values()])
-        a, b = np.transpose([prior.family[1:] for prior in priors.values()])
+        a, b = np.transpose([family(prior)[1:] for prior in priors.values()])
         log_gamma = np.array([math.lgamma(shape) if shape > 0 else 0 for shape in a])
         self.numbers = {symbol("a"): a, symbol("b"): b, symbol("log_gamma"): log_gamma}
 
         like = priors[self.columns[0]]
-        penalty, u = parse(PENALTIES[like.family[0]]), _VARIABLES[like.variable]
+        penalty, u = parse(PENALTIES[family(like)[0]]), _VARIABLES[like.variable]
         if like.variable != like.of:
             penalty += _U  # the density of x, from that of log x
         slope, stretch = _slope(penalty, _U), _slope(u, _X)
@@ -48,26 +47,16 @@ class _Alike:
         self.formulas = [substitute(one, {_U: u}) for one in (penalty, slope * stretch, curvature)]
 
 
-class JointPrior:
-    """The parameters are independent, so each has its own term, in (sets, parameters)."""
-
+class IndependentPriors(JointPrior):
     def __init__(self, parameters: Sequence[EstimatedParameter]) -> None:
         self.parameters = parameters
         alike: dict[tuple[str, ...], dict[int, Prior]] = defaultdict(dict)
         for column, parameter in enumerate(parameters):
             if prior := parameter.prior:
-                alike[prior.family[0], prior.variable, prior.of][column] = prior
+                alike[family(prior)[0], prior.variable, prior.of][column] = prior
         self._groups = [_Alike(priors) for priors in alike.values()]
 
-    def __bool__(self) -> bool:
-        """Whether any prior was given."""
-        return bool(self._groups)
-
     def penalties(self, sets: Floats, order: int = 0) -> Floats:
-        """Minus the log density of each given prior, or its slope (order 1) or curvature (2).
-
-        The curvature is that on the prior's own scale, and is never negative.
-        """
         result = np.zeros(sets.shape)
         for group in self._groups:
             x = sets[:, group.columns]
@@ -77,11 +66,7 @@ class JointPrior:
             result[:, group.columns] = terms
         return result
 
-    def total_penalty(self, sets: Floats) -> Floats:
-        return in_chunks(lambda chunk: [row_sums(self.penalties(chunk))], _SETS_AT_ONCE, sets)[0]
-
     def log_densities(self, sets: Floats) -> Floats:
-        """In natural units and within the bounds. No prior means uniform on the scale."""
         lower, upper, constant, is_of_log = self._normalisation
         with np.errstate(all="ignore"):
             stretch = np.log(sets, where=is_of_log > 0, out=np.zeros(sets.shape))
@@ -96,9 +81,9 @@ class JointPrior:
             variable = _VARIABLES[one.prior.variable if one.prior else of]
             lower, upper = evaluate(variable, {_X: one.range})
             if one.prior:
-                log_mass = one.prior.log_mass(lower, upper)
+                mass = log_mass(one.prior, lower, upper)
             else:
-                log_mass = math.log(upper - lower) if upper - lower < math.inf else 0
+                mass = math.log(upper - lower) if upper - lower < math.inf else 0
             base = math.log(math.log(10)) if of == "log10" else 0
-            rows.append((*one.range, log_mass + base, of != "value"))
+            rows.append((*one.range, mass + base, of != "value"))
         return np.reshape(rows, (-1, 4)).T

@@ -2,12 +2,11 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from ratecraft.assembly.starts import variables
 from ratecraft.dataset import Observable
 from ratecraft.editing import in_order, start_values, values_set
 from ratecraft.equations import rate_equations
@@ -26,22 +25,20 @@ from ratecraft.model import Model
 from ratecraft.plan import target_name
 from ratecraft.priors import Prior
 from ratecraft.study import Study
+from ratecraft_likelihood.densities import log_mass
+from ratecraft_likelihood.matching.starts import variables
 
 WIDTH = 1e3
 NEGLIGIBLE = math.log(1e-4)
 
 
-def guess_bounds(
-    study: Study, names: Sequence[str], values: Mapping[str, float]
-) -> dict[str, tuple[float, float]]:
+def guess_bounds(study: Study, names: Sequence[str]) -> dict[str, tuple[float, float]]:
     """`WIDTH` times beyond each parameter's value, if it has one, and the sizes that suit it."""
-    if not names:
-        return {}
-    scales = _Scales(study)
+    scales, parameters = _Scales(study), {one.name: one for one in study.parameters}
     bounds = {}
     for name in names:
         own = scales.stands_for.get(name, name)
-        value = values.get(name) or values.get(own, 0.0)
+        value = parameters[name].start or scales.values.get(own, 0.0)
         sizes = scales.of_factors.get(name) or scales.of_factors.get(own, [])
         if own in scales.exponents:
             reach = 10 * max(abs(value), 1)
@@ -58,10 +55,12 @@ def guess_bounds(
                 _decade(min(sizes) / WIDTH, math.floor),
                 _decade(max(sizes) * WIDTH, math.ceil),
             )
+        if prior := parameters[name].prior:
+            bounds[name] = _covering(prior, *bounds[name])
     return bounds
 
 
-def covering(prior: Prior, lower: float, upper: float) -> tuple[float, float]:
+def _covering(prior: Prior, lower: float, upper: float) -> tuple[float, float]:
     """A prior's own limits if it has both, and else the bounds widened to hold its tails."""
     if all(map(math.isfinite, prior.support)):
         return prior.support
@@ -69,7 +68,7 @@ def covering(prior: Prior, lower: float, upper: float) -> tuple[float, float]:
     def matters(*ends: float) -> bool:
         with np.errstate(all="ignore"):
             scaled = {"log": np.log, "log10": np.log10}.get(prior.variable, np.array)(ends)
-            return prior.log_mass(*scaled) > NEGLIGIBLE
+            return log_mass(prior, *scaled) > NEGLIGIBLE
 
     while upper < 1e100 and matters(upper, math.inf):
         upper *= 10
@@ -96,7 +95,8 @@ class _Scales:
         np.maximum.at(peaks, rows.observable, np.abs(rows.value))
         columns = list(zip(dataset.observables, peaks.tolist(), strict=True))
         self.variables = set(variables(model))
-        known = {name: abs(value) for name, value in start_values(model).items() if value}
+        self.values = start_values(model)
+        known = {name: abs(value) for name, value in self.values.items() if value}
         known |= {one.formula.name: peak for one, peak in columns if peak and one.formula.name}
         level = max((known[n] for n in self.variables & known.keys()), default=peaks.max() or 1.0)
         self.general = [level, self.span, 1 / self.span, 1.0]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecraft.arrays import Floats
-from ratecraft.assembly.formulas import Reader
+from ratecraft.assembly import Reader
 from ratecraft.dataset import Dataset, Measurements, Observable
 from ratecraft.errors import InputError, suggest
 from ratecraft.expression import Expr, substitute, symbol
@@ -78,7 +78,7 @@ def map_columns(dataset: Dataset, reader: Reader, signals: Container[str]) -> Da
                 notes.append(f"Column '{column.name}' is read as {formula}.")
             column = column.replace(formula=formula)
         observables.append(_configured(column, key, reader) if key else column)
-    return dataset.replace(observables=observables, notes=(*dataset.notes, *notes))
+    return dataset.replace(observables=observables).noting(*notes)
 
 
 def _own_formula(column: Observable, reader: Reader, headers: list[str]) -> Expr:

@@ -1,0 +1,1 @@
+"""Matches a table to a model: its columns, conditions, starts and unknowns."""

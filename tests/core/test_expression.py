@@ -1,3 +1,4 @@
+import copy
 import math
 import pickle
 from contextlib import suppress
@@ -20,6 +21,7 @@ from ratecraft.expression import (
     number,
     parse,
     postorder,
+    rewrite,
     substitute,
     symbol,
     symbols,
@@ -36,6 +38,21 @@ def value(formula, x=2.0, y=3.0):
 
 def slope(text, x):
     return value(gradients([parse(text)], [X])[0].get(X, ZERO), x)
+
+
+def flattened(formula):
+    """With `(a + b) + c` as `a + b + c`, and so for products. Both compute alike."""
+
+    def rule(node, args):
+        if (
+            node.op in ("add", "mul")
+            and args[0].op == node.op
+            and min(len(args), len(args[0].args)) > 1
+        ):
+            args[:1] = args[0].args
+        return call(node.op, *args) if args else node
+
+    return rewrite(formula, rule)
 
 
 def formulas(leaves, operations):
@@ -112,6 +129,7 @@ def test_a_models_names_and_functions_win():
         ("x + y)", 6, r"found '\)'"),
         ("x = 1", 3, "found '='"),
         ("x.real", 2, "found '.'"),
+        ("k*A²", 4, "found '²'"),
         ("[2]", 2, "expected a name"),
         ("1 + expp(x)", 5, "no function 'expp'. Did you mean 'exp'"),
         ("1 + sin(x, y)", 5, "takes 1 argument"),
@@ -140,7 +158,7 @@ def test_nesting_works_up_to_the_limit_and_is_refused_past_it(before, after):
 def test_any_text_ends_in_a_formula_or_an_input_error(text):
     with suppress(InputError):
         formula = parse(text)
-        assert parse(str(formula)) is formula
+        assert parse(str(formula)) is flattened(formula)
 
 
 ANY_LEAF = st.floats().map(number) | st.sampled_from(
@@ -153,7 +171,17 @@ ANY_LEAF = st.floats().map(number) | st.sampled_from(
 def test_printed_formulas_parse_to_the_same_formula(formula):
     # The parser reads `-2` as one number.
     assume(not any(n.op == "neg" and n.args[0].value is not None for n in postorder([formula])))
-    assert parse(str(formula)) is formula
+    assert parse(str(formula)) is flattened(formula)
+
+
+@pytest.mark.parametrize("mark", ["+", "-", "*", "/", "&&", "||"])
+def test_a_long_chain_can_be_read_back(mark):
+    chain = parse(mark.join("x" * 500))
+    assert parse(str(chain)) is copy.deepcopy(chain) is chain
+
+
+def test_a_sum_built_term_by_term_can_be_read_back():
+    assert parse(str(sum([X] * 500, Y))) is call("add", Y, *[X] * 500)
 
 
 @settings(max_examples=200)

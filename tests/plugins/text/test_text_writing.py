@@ -77,7 +77,8 @@ def models(draw):
 
 @given(models())
 def test_reaction_text_reads_back_as_the_same_model(model):
-    assert read_back(model, ReactionWriter()) == model
+    # As JSON, since `(a + b) + c` is printed, and so read back, as one sum.
+    assert read_back(model, ReactionWriter()).model_dump_json() == model.model_dump_json()
 
 
 @given(models())
@@ -89,7 +90,7 @@ def test_ode_text_reads_back_with_the_same_equations(model):
         numbers(rate_equations(model), model), nan_ok=True
     )
     assert back.starts.items() >= model.starts.items()
-    assert back.events == model.events
+    assert str(back.events) == str(model.events)
 
 
 @pytest.mark.parametrize("writer", WRITERS, ids=lambda writer: writer.name)

@@ -159,6 +159,7 @@ def test_a_table_as_people_save_it_reads_the_same(write, read):
         (1, "measurement", f"{V1_MEASUREMENTS}\n\ny|c|1|3,5", "3: column 'measurement': '3,5' is"),
         (1, "measurement", f"{V1_MEASUREMENTS}\ny|c|-1|3", "2: column 'time': -1 is before"),
         (1, "measurement", f"{V1_MEASUREMENTS}\nY|c|1|3", "2: column 'observableId'.*mean 'y'"),
+        (1, "measurement", f"{V1_MEASUREMENTS}\ny|c|1|3\ny c 2 4", "3: .*'y c 2 4' is not known"),
         (1, "measurement", f"{V1_MEASUREMENTS}\ny|d|1|3", "2: column 'simulationConditionId'"),
         (1, "measurement", f"{V1_MEASUREMENTS}\ny|c|1|3|4", "2: a cell stands in a column that"),
         (1, "measurement", f"{V1_MEASUREMENTS}|noiseParameters\ny|c|1|3|1", "2: .*0 value"),

@@ -1,5 +1,7 @@
 import csv
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ratecraft as rc
+from ratecraft import registry
 from ratecraft.dataset import Dataset
 from ratecraft.experiment import Experiment, Period
 from ratecraft.study import Study
@@ -20,7 +23,7 @@ RAMP = rc.Input(name="supply", times=(-1, 2), values=(4, 1))
 
 
 def study_of(model, experiments=({},), observable=None, parameters=(), placeholders=({},), **rows):
-    """Three times in each experiment."""
+    """Three times in each experiment, completed by the default objective."""
     count = 3 * len(experiments)
     dataset = Dataset(
         observables=[{"name": "A", "formula": "A"} | (observable or {})],
@@ -31,10 +34,12 @@ def study_of(model, experiments=({},), observable=None, parameters=(), placehold
             "time": np.tile([1, 2, 3], len(experiments)),
             "value": np.linspace(2, 5, count),
             "experiment": np.arange(count) // 3,
+            "placeholders": np.arange(count) % len(placeholders),
         }
         | rows,
     )
-    return Study(model=model, dataset=dataset, parameters=(K, *parameters))
+    study = Study(model=model, dataset=dataset, parameters=(K, *parameters))
+    return registry.create(rc.Objective, "gaussian").complete(study)
 
 
 def saved(study, folder):
@@ -108,12 +113,7 @@ CASES = {
 
 
 def case(name, model):
-    study = study_of(model, **CASES[name][1])
-    rows = study.dataset.measurements
-    groups = np.arange(len(rows)) % len(study.dataset.placeholders)
-    return study.replace(
-        dataset=study.dataset.replace(measurements=rows.replace(placeholders=groups))
-    )
+    return study_of(model, **CASES[name][1])
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -157,6 +157,21 @@ def test_what_no_version_holds_is_refused(model):
     study = study_of(model, [{"periods": [{"start": 1}]}], parameters=parameters)
     with pytest.raises(rc.UnsupportedError, match="a prior on a logarithm needs version 1"):
         PetabWriter().write(study, "out.yaml")
+
+
+@pytest.mark.parametrize(("objective", "factor"), [("gaussian", 1), ("least-squares", 2)])
+def test_a_configuration_is_converted_with_its_objective(tmp_path, read, bind, objective, factor):
+    (tmp_path / "decay.ode").write_text("dA/dt = u - k*A\n")
+    (tmp_path / "decay.csv").write_text("time,A,A_sd,u\n0,3.1,,0\n1,2.2,0.2,1\n2,1.9,,0.5\n")
+    (tmp_path / "run.yaml").write_text(
+        f"model: decay.ode\ndata: decay.csv\ninputs: {{u: {{column: u}}}}\nobjective: {objective}\n"
+    )
+    command = ["-m", "ratecraft", "convert", "run.yaml", "out.yaml"]
+    subprocess.run([sys.executable, *command], cwd=tmp_path, check=True, capture_output=True)
+    problem, again = rc.load_problem(tmp_path / "run.yaml"), bind(read(tmp_path / "out.yaml"))
+    sets = np.outer([0.5, 1, 2], np.ones(len(problem.parameters)))
+    expected = np.diff(problem.objective(sets))
+    assert factor * np.diff(again.objective(sets)) == pytest.approx(expected, rel=1e-6)
 
 
 def rows_of(text):

@@ -8,10 +8,9 @@ from ratecraft.errors import InputError
 from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 from ratecraft.study import Study
-from ratecraft_petab.layout import Cells, fixed_cells, number_text, parameter_cells
+from ratecraft_petab.layout import Cells, Layout, fixed_cells, number_text, parameter_cells
 from ratecraft_petab.standard import TABLES
 from ratecraft_petab.table import Table, to_text
-from ratecraft_petab.writing import lay_out
 
 _UPDATED = ("nominalValue", "estimate", "lowerBound", "upperBound")
 
@@ -43,7 +42,7 @@ def fit_tables(problem: Problem, estimates: Mapping[str, float]) -> StepResult:
 
 
 def _exported_rows(study: Study) -> tuple[list[Cells], list[Cells]]:
-    rows = lay_out(study).rows
+    rows = Layout(study).rows
     return rows["parameter"], rows["measurement"]
 
 

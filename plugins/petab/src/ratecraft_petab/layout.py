@@ -1,4 +1,4 @@
-"""Lays a portable study out as the rows of PEtab's tables."""
+"""Lays a study out as the rows of PEtab's tables."""
 
 import functools
 import math
@@ -12,7 +12,7 @@ from ratecraft.expression import ONE, Expr, substitute, symbol, symbols
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.study import Study
 from ratecraft_petab.experiments import Condition, V1Experiments
-from ratecraft_petab.portable import Ids, table_values, targets_of
+from ratecraft_petab.portable import Ids, portable, table_values, targets_of
 from ratecraft_petab.standard import (
     OVERRIDES,
     PRIOR_COLUMNS,
@@ -28,7 +28,7 @@ _SD = ".sd"  # a placeholder's name that no formula can have
 
 class Layout:
     def __init__(self, study: Study) -> None:
-        self.study = study
+        self.study = study = portable(study)
         self.rows: dict[str, list[Cells]] = {"observable": [], "condition": [], "experiment": []}
         self._ids = Ids(study.model.names)
         self._is_cell = table_values(study)
@@ -161,8 +161,7 @@ class Layout:
         """Rows that need other formulas get an observable of their own. Its id and placeholders."""
         one = self.study.dataset.observables[index]
         name = self._ids.new(f"obs_{one.name}" if one.name in self._ids else one.name)
-        noise = symbol(_SD) if has_sd else one.noise
-        assert noise is not None  # the objective has completed the study
+        noise = symbol(_SD) if has_sd else one.noise or ONE  # as least squares weighs it
         observed = [n for n in symbols(one.formula) if n in free]
         groups = {
             "observable": observed,

@@ -79,16 +79,16 @@ def read_measurements(
     replicates: dict[str, int] = {}
     records = []
     for row in rows:
-        key = tuple([row[column] for column in EXPERIMENT_COLUMNS[version]])
-        if key not in experiments:
-            experiment = experiment_of(row)
-            experiments[key] = len(experiments), experiment, experiment.start
-        experiment_index, _, start = experiments[key]
         key = row["observableId"], row["observableParameters"], row["noiseParameters"]
         if key not in overrides:
             one = row.choose("observableId", observed)
             overrides[key] = len(overrides), _overrides(row, one, formula), one
         override_index, _, one = overrides[key]
+        setting = tuple([row[column] for column in EXPERIMENT_COLUMNS[version]])
+        if setting not in experiments:
+            experiment = experiment_of(row)
+            experiments[setting] = len(experiments), experiment, experiment.start
+        experiment_index, _, start = experiments[setting]
         time, value = row.read("time", to_number), row.read("measurement", to_finite)
         if time < start:
             raise row.fault("time", f"{time:g} is before the experiment's start at {start:g}")

@@ -6,6 +6,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from ratecraft.errors import InputError
 from ratecraft.expression import Operand, symbol
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.priors import Prior
@@ -14,9 +15,7 @@ from ratecraft_petab.scope import Scope
 from ratecraft_petab.standard import PRIOR_COLUMNS, V1_PRIORS, V1_SCALES
 from ratecraft_petab.table import Row, split, to_finite, to_number
 
-_TRUTH = {"1": True, "0": False, "1.0": True, "0.0": False} | {
-    spell(str(truth)): truth for truth in (True, False) for spell in (str.lower, str.upper, str)
-}
+_TRUTH = {"1": True, "0": False, "true": True, "false": False}
 _ON_SCALE: dict[str, Callable[[float], float]] = {
     "value": float,
     "log": math.log,
@@ -34,7 +33,7 @@ def read_parameters(
         in_model = scope.settable(name, partial(row.fault, "parameterId"))
         if in_model != name:
             values[in_model] = symbol(name)
-        if not is_estimated(row):
+        if not row.read("estimate", _to_truth):
             values[name] = row.read("nominalValue", to_finite)
             continue
         lower, upper = (row.read(bound, to_number) for bound in ("lowerBound", "upperBound"))
@@ -63,8 +62,10 @@ def read_parameters(
     return estimated, values
 
 
-def is_estimated(row: Row) -> bool:
-    return row.choose("estimate", _TRUTH)
+def _to_truth(text: str) -> bool:
+    if (word := text.lower().removesuffix(".0")) not in _TRUTH:
+        raise InputError(f"expected 1, 0, true or false, but found '{text}'")
+    return _TRUTH[word]
 
 
 def _v1_prior(row: Row, lower: float, upper: float) -> Prior | None:

@@ -51,7 +51,12 @@ def read_problem(manifest: Manifest) -> tuple[Study, dict[str, Table]]:
     else:
         _refuse_v1_columns(tables)
         experiment_of = V2Experiments(tables["experiment"], conditions)
-    rows = [row for row in tables["measurement"].rows if row["measurement"]]
+    # A row may lack its value, but one that is split by spaces must not pass for such a row.
+    rows = [
+        row
+        for row in tables["measurement"].rows
+        if row["measurement"] or row["observableId"] not in observed
+    ]
     if not rows:
         raise InputError("there are no measurements", next(iter(manifest.texts["measurement"])))
     dataset = read_measurements(rows, version, scope, observed, experiment_of)

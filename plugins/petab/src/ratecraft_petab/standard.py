@@ -33,7 +33,7 @@ TABLES: dict[int, dict[str, Columns]] = {
         "observable": Columns(_OBSERVED, ("observableTransformation", "noiseDistribution")),
         "measurement": Columns(
             (*_MEASURED, "simulationConditionId"),
-            ("preequilibrationConditionId", *OVERRIDES.values(), "replicateId"),
+            ("preequilibrationConditionId", *OVERRIDES.values()),
         ),
         "condition": Columns(("conditionId",), ("conditionName",)),
         "mapping": _MAPPING,
@@ -43,7 +43,7 @@ TABLES: dict[int, dict[str, Columns]] = {
         "observable": Columns(
             _OBSERVED, ("noiseDistribution", "observablePlaceholders", "noisePlaceholders")
         ),
-        "measurement": Columns(_MEASURED, ("experimentId", *OVERRIDES.values(), "replicateId")),
+        "measurement": Columns(_MEASURED, ("experimentId", *OVERRIDES.values())),
         "condition": Columns(("conditionId", "targetId", "targetValue")),
         "experiment": Columns(("experimentId", "time", "conditionId")),
         "mapping": _MAPPING,

@@ -5,22 +5,15 @@ from pathlib import Path
 
 from ratecraft import registry
 from ratecraft.formats import ModelWriter
-from ratecraft.objective import Objective
 from ratecraft.study import Study
 from ratecraft_petab.layout import Cells, Layout
 from ratecraft_petab.manifest import manifest_text
-from ratecraft_petab.portable import portable
 from ratecraft_petab.standard import TABLES
 from ratecraft_petab.table import to_text
 
 
-def lay_out(study: Study) -> Layout:
-    """PEtab needs a noise model, so where the study has none it gets the default objective's."""
-    return Layout(portable(registry.create(Objective, "gaussian").complete(study)))
-
-
 def problem_files(study: Study, name: str) -> dict[str, str]:
-    layout, stem = lay_out(study), Path(name).stem
+    layout, stem = Layout(study), Path(name).stem
     tables = {kind: f"{stem}_{kind}s.tsv" for kind, rows in layout.rows.items() if rows}
     model = f"{stem}_model.xml"
     return {

@@ -17,7 +17,7 @@ from ratecraft.record import Record
 from ratecraft.search.box import Box
 from ratecraft.search.function import Searchable
 
-SEARCH_RTOL = 1e-5
+SEARCH_RTOL = 1e-6
 _SLICE_SECONDS = 0.25  # a slow batch is cut up, so that limits and progress stay prompt
 _LEAST_SLICE = 16
 _FINALISTS = 8

@@ -1,6 +1,7 @@
 """A bounded trust-region method that advances many starts in lock-step."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -13,49 +14,46 @@ from ratecraft.search import SEARCH_RTOL, End, Search
 from ratecraft_optimizers.steps import bounded_steps, secant_update
 
 Slots = NDArray[Any]
+"""The state of the running starts, a record each."""
 
-_RADII = np.array([0.3, 1.5])  # each iteration tries these multiples of a start's radius
+_RADII = np.array([0.25, 0.75, 2])  # values cost far less than derivatives, so try several steps
 _MEMORY = 6  # iterations over which a start's pace is measured
 
 
 @dataclass(frozen=True)
 class Descent:
-    """Each iteration tries two models: Gauss–Newton, and that with a quasi-Newton correction.
-
-    Values cost far less than derivatives, so it takes the best of several steps.
-    """
+    """The curvature is Gauss–Newton's, with a quasi-Newton correction while that predicts better."""
 
     search: Search
     rtol: float | None = SEARCH_RTOL
     precision: float = 0.1
     """A start has converged when it gains less than this share of the search's resolution."""
-    patience: float = 100
+    patience: float = 1000
     """A start is dropped if this many iterations at its pace would leave it behind the best."""
     iterations: int = 500
 
-    def run(self, starts: Iterable[End]) -> Iterator[tuple[int, End]]:
+    def run(self, starts: Iterable[End]) -> Generator[tuple[int, End]]:
         """Adds the end of each start to the search, and yields it with the start's index.
 
         A start is taken only when a slot is free, so it may depend on earlier ends.
         """
-        waiting = enumerate(starts)
-        width = 16 * min(max(32 // self.search.size, 1), 4)
+        waiting, best = enumerate(starts), math.inf
+        width = 16 * min(max(32 // self.search.size, 1), 4)  # cheap sets need wide batches
         slots = self._slots(list(islice(waiting, width)))
         try:
             while len(slots):
                 self._expand(slots)
                 self._step(slots)
-                converged, finished = self._judge(slots)
-                ends = [
-                    (int(slot["index"]), _end(slot, bool(flag)))
-                    for slot, flag in zip(slots[finished], converged[finished], strict=True)
-                ]
-                if ends:
-                    slots = slots[~finished]
-                    self.search.ends += [end for _, end in ends]
-                    yield from ends
-                    fresh = self._slots(list(islice(waiting, width - len(slots))))
-                    slots = np.concatenate([slots, fresh])
+                best = min(best, slots["value"].min())
+                converged, finished = self._judge(slots, best)
+                if not finished.any():
+                    continue
+                leaving, slots = slots[finished], slots[~finished]
+                for slot, flag in zip(leaving, converged[finished].tolist(), strict=True):
+                    self.search.ends.append(_end(slot, flag))
+                    yield int(slot["index"]), self.search.ends[-1]
+                fresh = self._slots(list(islice(waiting, width - len(slots))))
+                slots = np.concatenate([slots, fresh])
         finally:
             self.search.ends += [_end(slot, False) for slot in slots]
 
@@ -63,7 +61,7 @@ class Descent:
         vector = (self.search.size,)
         slots = np.zeros(
             len(starts),
-            [(name, float) for name in ("index", "age", "value", "radius", "promise")]
+            [(name, float) for name in ("index", "age", "value", "radius", "corrected")]
             + [(name, float, vector) for name in ("point", "step", "gradient")]
             + [(name, float, 2 * vector) for name in ("curvature", "correction")]
             + [("past", float, (_MEMORY,))],
@@ -74,6 +72,7 @@ class Descent:
         return slots
 
     def _expand(self, slots: Slots) -> None:
+        """Brings the models up to date. A start whose derivatives fail has reached its end."""
         new = slots["age"] == 0
         moved = np.flatnonzero(new | slots["step"].any(axis=1))
         if not len(moved):
@@ -89,36 +88,41 @@ class Descent:
         slots["age"][moved[broken]] = self.iterations
 
     def _step(self, slots: Slots) -> None:
-        count, size = slots["point"].shape
-        points, gradient = (np.repeat(slots[name], 2, axis=0) for name in ("point", "gradient"))
-        models = np.stack([slots["curvature"], slots["curvature"] + slots["correction"]], axis=1)
-        models = models.reshape(-1, size, size)
-        radii = np.repeat(slots["radius"], 2)[:, None] * _RADII
-        steps, lengths = bounded_steps(points, gradient, models, radii)
-        promised = -np.vecdot(steps, gradient[:, None] + steps @ models / 2).reshape(count, -1)
-        trials = (points[:, None] + steps).reshape(-1, size)
-        values = self.search.evaluate(trials, self.rtol).reshape(count, -1)
+        points, gradient, correction = slots["point"], slots["gradient"], slots["correction"]
+        has_curvature = slots["curvature"].any(axis=(1, 2))
+        corrected = (slots["corrected"] > 0) | ~has_curvature
+        model = slots["curvature"] + corrected[:, None, None] * correction
+        radii = slots["radius"][:, None] * _RADII
+        steps, lengths = bounded_steps(points, gradient, model, radii)
+        trials = (points[:, None] + steps).reshape(-1, self.search.size)
+        values = self.search.evaluate(trials, self.rtol).reshape(radii.shape)
 
-        best = np.arange(count), values.argmin(axis=1)
-        gain = slots["value"] - values[best]
-        step = steps.reshape(count, -1, size)[best]
-        reach = np.minimum(radii, 4 * lengths).reshape(count, -1)[best]
-        trust = np.select([gain > 0.5 * promised[best], gain > 0], [1.5, 0.8], 0.15)
-        slots["radius"] = np.minimum(trust * reach, 1)
-        slots["promise"] = promised.max(axis=1)
+        best = np.arange(len(slots)), values.argmin(axis=1)
+        step, gain = steps[best], slots["value"] - values[best]
+        promised = -np.vecdot(step, gradient + np.matvec(model, step) / 2)
+        trusted = gain > promised / 2
+        growth = np.where(trusted, 1.5, np.where(gain > 0, 0.8, 0.15))
+        radius = np.minimum(growth * np.minimum(radii, 4 * lengths)[best], 1)
+        # A corrected model that misleads is given up, and the radius is not blamed.
+        slots["radius"] = np.maximum(radius, slots["radius"] * (corrected & has_curvature))
+        amendment = np.vecdot(step, np.matvec(correction, step)) / 2
+        plain_error = gain - promised - corrected * amendment
+        is_better = np.abs(plain_error + amendment) < 0.3 * np.abs(plain_error)
+        slots["corrected"] = is_better & (gain > 0) & (trusted | ~corrected)
+
         slots["past"] = np.column_stack([slots["past"][:, 1:], slots["value"]])
         slots["step"] = np.where(gain[:, None] > 0, step, 0)
-        slots["point"] = np.clip(slots["point"] + slots["step"], 0, 1)
+        slots["point"] = np.clip(points + slots["step"], 0, 1)
         slots["value"] = np.minimum(slots["value"], values[best])
         slots["age"] += 1
 
-    def _judge(self, slots: Slots) -> tuple[Bools, Bools]:
+    def _judge(self, slots: Slots, best: float) -> tuple[Bools, Bools]:
         """Which starts have converged, and which have finished for any reason."""
         gain = slots["past"][:, 0] - slots["value"]
         negligible = self.precision * self.search.resolution
         spent = slots["age"] > self.iterations
         converged = ~spent & ((gain < negligible) | (slots["radius"] < 1e-12))
-        hopeless = self.patience * gain / _MEMORY < slots["value"] - self.search.best.value
+        hopeless = self.patience * gain / _MEMORY < slots["value"] - best
         return converged, converged | hopeless | spent
 
 

@@ -1,39 +1,112 @@
 """The default strategy: local searches from random points and from altered optima."""
 
+import math
 from collections.abc import Iterator
-from itertools import count
+from contextlib import closing
 from typing import ClassVar
 
+import numpy as np
 from pydantic import PositiveInt
 
+from ratecraft.arrays import Floats
 from ratecraft.search import End, Optimizer, Search
 from ratecraft_optimizers.descent import Descent
 from ratecraft_optimizers.optima import ranked, same
+from ratecraft_optimizers.population import reflect
+
+_CANDIDATES = 4  # each start is the best of this many
+_FRESH = 0.3  # the share of starts that owe nothing to an optimum
+_ELITE = 10
 
 
 class BasinHopping(Optimizer):
-    """Local searches, until the best optimum has been found repeatedly."""
+    """Independent rounds of local searches, until enough rounds agree on the best optimum."""
 
     name: ClassVar[str] = "hopping"
 
-    repeats: PositiveInt = 5
+    repeats: PositiveInt = 4
+    """How many rounds must end at the best optimum. A `target` with a limit overrides it."""
+    rounds: PositiveInt = 30
+    """The most rounds. A `target` with a limit overrides it."""
+    stall: PositiveInt | None = None
+    """A round ends after this many starts with no gain: by default 20 for each parameter."""
 
     def minimize(self, search: Search) -> str:
-        best, found = search.best, 0
-        for finished, (_, end) in enumerate(Descent(search).run(self._starts(search))):
-            if same(search, best, end):
-                found += 1
-            elif end.value < best.value:
-                best, found = end, 1
-            if finished > 300 and found >= self.repeats:
-                return "repeated"
-            if finished > 3000:
+        budget, winners = search.budget, []
+        insist = budget.target is not None and (budget.time_limit or budget.max_evaluations)
+        while insist or len(winners) < self.rounds:
+            winners.append(_Round(search).run(self.stall or 20 * search.size))
+            if math.isinf(search.best.value):
                 break
+            best = ranked(winners)[0]
+            agreed = sum(same(search, best, winner) for winner in winners)
+            if agreed >= self.repeats and not insist:
+                return "repeated"
+            search.done = max(search.done, 0 if insist else len(winners) / self.rounds)
         return "finished"
 
-    def _starts(self, search: Search) -> Iterator[End]:
-        for _ in count():
-            points = search.sample(64)
-            yield from (
-                ranked(list(map(End, search.evaluate(points), points)))[:32] or [search.best]
-            )
+
+class _Round:
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.elite: list[End] = []
+        self.parents: list[End | None] = []
+
+    def run(self, stall: int) -> End:
+        search, best, idle = self.search, End(math.inf, self.search.best.point), 0
+        with closing(Descent(search).run(self._starts())) as descents:
+            for index, end in descents:
+                if (parent := self.parents[index]) and same(search, parent, end):
+                    search.ends.pop()  # falling back is not finding again
+                self._admit(end)
+                idle += 1
+                if end.value < best.value:
+                    idle *= same(search, best, end)
+                    best = end
+                if idle >= stall:
+                    break
+        return best
+
+    def _admit(self, end: End) -> None:
+        elite: list[End] = []
+        for one in ranked([*self.elite, end]):
+            if not elite or one.value - elite[-1].value > 10 * self.search.resolution:
+                elite.append(one)
+        self.elite = elite[:_ELITE]
+
+    def _starts(self) -> Iterator[End]:
+        search = self.search
+        while True:
+            parents = [self._parent() for _ in range(8)]
+            points = np.stack([self._hops(one) if one else self._fresh() for one in parents])
+            values = search.evaluate(points.reshape(-1, search.size)).reshape(points.shape[:2])
+            for parent, candidates, scores in zip(parents, points, values, strict=True):
+                self.parents.append(parent)
+                yield End(scores.min(), candidates[scores.argmin()])
+
+    def _parent(self) -> End | None:
+        rng = self.search.rng
+        if len(self.parents) < 32 or len(self.elite) < 2 or rng.random() < _FRESH:
+            return None
+        return self.elite[int(len(self.elite) * rng.random() ** 2)]
+
+    def _fresh(self) -> Floats:
+        """Half the time they lean to the middle, since extreme rates make plateaus."""
+        points, rng = self.search.sample(_CANDIDATES), self.search.rng
+        return points if rng.random() < 0.5 else (points + rng.random(points.shape)) / 2
+
+    def _hops(self, parent: End) -> Floats:
+        rng, shape, point = self.search.rng, (_CANDIDATES, self.search.size), parent.point
+        elite = np.array([one.point for one in self.elite])
+        other, another = elite[rng.integers(len(elite), size=(2, _CANDIDATES))]
+        anywhere, draws = rng.random((2, *shape))
+        some = draws <= np.maximum(draws.min(axis=1, keepdims=True), rng.uniform(0.05, 0.5))
+        extreme = draws < 0.7 * (2 * point - 1) ** 2
+        moves = (
+            np.where(some, anywhere, point),
+            np.where(extreme, anywhere, point),
+            np.where(some, other, point),
+            point + rng.uniform(0.3, 1) * (other - another),
+            point + rng.uniform(0.1, 0.6) * (anywhere - point),
+        )
+        return reflect(moves[rng.integers(len(moves))] + 0.02 * rng.standard_normal(shape))

@@ -44,7 +44,7 @@ def refine(search: Search) -> None:
         search.ends = _milestones(search)
     elif search.best.value < min(end.value for end in search.ends) - search.resolution:
         search.ends.append(search.best)
-    for descent in (Descent(search, patience=1000), Descent(search, rtol=None, precision=1e-5)):
+    for descent in (Descent(search, patience=1e4), Descent(search, rtol=None, precision=1e-5)):
         ends = ranked(search.ends)
         search.ends = ends[_REFINED:]
         deque(descent.run(ends[:_REFINED]), maxlen=0)

@@ -30,6 +30,16 @@ def test_a_pass_is_silent_and_remembered_until_a_file_changes(write, monkeypatch
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_parameter_of_rows_with_no_value_is_no_fault(write):
+    path = write(
+        parameter=f"{PARAMETERS}sd|lin|0|1|1|1",
+        observable="observableId|observableFormula|noiseFormula\ny|A|noiseParameter1_y",
+        measurement="observableId|simulationConditionId|time|measurement|noiseParameters\n"
+        "y|c|1|3|0.1\ny|c|2||sd",
+    )
+    assert len(PetabSource().read(path).dataset.measurements) == 1
+
+
 def test_version_2_is_validated_too(write):
     path = write(
         2,

@@ -77,15 +77,14 @@ def _copy(manifest: Manifest, tables: dict[str, Table], folder: Path) -> str:
 
 
 def _kinds_of(measurements: list[Row], version: int) -> list[Row]:
-    """One of each set of rows that differ only in their numbers, which we have checked."""
+    """One of each set of rows that differ only in their numbers, which are ours to check."""
     columns = ("observableId", "modelId", *EXPERIMENT_COLUMNS[version])
     without_numbers = functools.cache(functools.partial(_NUMBER.sub, ""))
     kinds = {
         (*map(row.get, columns), *(without_numbers(row[c]) for c in OVERRIDES.values())): row
         for row in measurements
-        if row["measurement"]
     }
-    return list(kinds.values())
+    return [Row(row | {"time": "inf", "measurement": "1"}) for row in kinds.values()]
 
 
 def _respelt(row: Row) -> dict[str, str]:

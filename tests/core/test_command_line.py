@@ -178,3 +178,12 @@ def test_ctrl_c_exits_cleanly(tmp_path):
     assert process.returncode == 130
     assert "Traceback" not in err
     assert "interrupted" in (tmp_path / "runs/run-1/run.json").read_text()
+
+
+def test_check_applies_settings_to_a_model_alone(cli):
+    assert "A = 3" in cli("check", "model.kin", "--set", "initial.A=3").out
+
+
+@pytest.mark.parametrize("flags", [("--end", "inf"), ("--end", 1, "--set", "k=nan")])
+def test_simulate_refuses_numbers_that_are_not_finite(cli, flags):
+    assert "must be finite" in cli("simulate", "model.kin", *flags, status=2).err

@@ -186,3 +186,20 @@ def test_the_parameters_of_a_petab_problem_can_be_bounded_and_fixed():
     assert part.parameter_names == list(values)
     assert part.parameters[part.parameter_names.index("k_exp_homo")].upper == 1
     assert part.objective(part.nominal) == pytest.approx(138.22, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("hook", "message"),
+    [
+        ("ratecraft_match_data", "no installed plugin matches a table"),
+        ("ratecraft_propose_bounds", "no installed plugin proposes bounds for k"),
+        ("ratecraft_joint_prior", "no installed plugin computes priors"),
+    ],
+)
+def test_a_hook_that_no_plugin_answers_names_what_to_install(tmp_path, monkeypatch, hook, message):
+    manager = registry.plugin_manager()
+    unanswered = manager.subset_hook_caller(hook, [manager.get_plugin("likelihood")])
+    monkeypatch.setattr(manager.hook, hook, unanswered)
+    study = write_study(tmp_path, "parameters: {k: {prior: {normal: [1, 1]}}}")
+    with pytest.raises(rc.InputError, match=f"{message}.*ratecraft-likelihood"):
+        rc.load_problem(study).objective([1, 1, 1])

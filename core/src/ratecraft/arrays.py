@@ -16,6 +16,8 @@ def _column(dtype: type) -> PlainValidator:
         column: NDArray[Any] = np.array(values, dtype=dtype)
         if column.ndim != 1:
             raise ValueError("expected a flat list of numbers")
+        if dtype is np.int64 and (column != np.asarray(values)).any():
+            raise ValueError("expected whole numbers")
         column.flags.writeable = False
         return column
 

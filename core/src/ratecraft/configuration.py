@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    ConfigDict,
     Field,
     FiniteFloat,
     NonNegativeInt,
@@ -49,8 +50,11 @@ def _file_or(document: type[Document] | None) -> PlainValidator:
             return File(path=Path(given))
         if document and (isinstance(given, document) or (type(given) is dict and "kind" in given)):
             return document.model_validate(given)
-        is_live = document is Model and not isinstance(given, dict | list | int | float | File)
-        return load_model(given) if is_live else File.model_validate(given)
+        if isinstance(given, dict | File):
+            return File.model_validate(given)
+        if document is Model and not isinstance(given, list | int | float):
+            return load_model(given)
+        raise ValueError(f"expected the path of one file, not a {type(given).__name__}")
 
     return PlainValidator(validate, json_schema_input_type=str | File)
 
@@ -59,6 +63,8 @@ _as_it_is = PlainSerializer(lambda record: record.model_dump(mode="json"))
 
 
 class Configuration(Options):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # a dict may name a condition 10
+
     model: Annotated[File | Model, _file_or(Model), _as_it_is] | None = None
     data: Annotated[File | Dataset, _file_or(Dataset), _as_it_is] | None = None
     problem: Annotated[File, _file_or(None), _as_it_is] | None = None

@@ -1,5 +1,6 @@
 """Measurements, with what was measured and under which experiment."""
 
+from collections import Counter
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -59,6 +60,8 @@ class Measurements(Record):
                 f"measurement {row + 1} needs a time and a finite value, "
                 f"not {self.time[row]:g} and {self.value[row]:g}"
             )
+        for row in np.flatnonzero((self.sd <= 0) | np.isinf(self.sd))[:1]:
+            raise ValueError(f"measurement {row + 1} needs a positive sd, not {self.sd[row]:g}")
         return self
 
 
@@ -79,6 +82,9 @@ class Dataset(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        for name, count in Counter(one.name for one in self.observables).items():
+            if count > 1:
+                raise ValueError(f"more than one observable is named '{name}'")
         rows = self.measurements
         for name, index, targets in (
             ("observable", rows.observable, self.observables),

@@ -21,7 +21,7 @@ class _Function(Simulation):
 
     def run(self, sets: Floats, options: SolveOptions) -> Solution:
         values = self.function(sets)
-        return Solution(values, ~np.isfinite(values).all(axis=1), str)
+        return Solution(values, np.logical_not(np.isfinite(values).all(axis=1)), str)
 
     def slopes(self, sets: Floats, options: SolveOptions) -> tuple[Floats, Floats]:
         def differences(chunk: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The parameters that a problem estimates."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import FiniteFloat, model_validator
@@ -27,6 +28,13 @@ class EstimatedParameter(Record):
         """The part of the bounds that the prior allows."""
         lower, upper = self.prior.support if self.prior else (self.lower, self.upper)
         return max(self.lower, lower), min(self.upper, upper)
+
+    @property
+    def middle(self) -> float:
+        """Of the bounds, on its scale."""
+        if self.scale == "log":
+            return math.sqrt(self.lower) * math.sqrt(self.upper)
+        return (self.lower + self.upper) / 2
 
     def narrowed(self) -> Self:
         """With its `range` as bounds, so that a search tries nothing that the prior rules out."""

@@ -48,8 +48,10 @@ class Problem:
 
     @property
     def nominal(self) -> Floats:
-        """The values that the model or problem gives; NaN where it gives none."""
-        return np.array([parameter.nominal for parameter in self.parameters], dtype=np.float64)
+        """The values that the model or problem gives, or else the middle of the bounds."""
+        return np.array(
+            [one.middle if one.nominal is None else one.nominal for one in self.parameters]
+        )
 
     def objective(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """What is minimised; `inf` where a solve fails."""

@@ -8,6 +8,8 @@ from pydantic_core import PydanticCustomError
 
 from ratecraft.errors import suggest
 
+_PLAINER = {"tuple_type": "expected a list", "dict_type": "expected keys with values"}
+
 
 class Record(BaseModel):
     """Frozen data that round-trips through JSON and rejects unknown fields."""
@@ -17,7 +19,6 @@ class Record(BaseModel):
         extra="forbid",
         defer_build=True,  # a command pays only for the records that it uses
         ser_json_inf_nan="strings",
-        use_attribute_docstrings=True,
     )
 
     def replace(self, **changes: Any) -> Self:
@@ -48,6 +49,8 @@ class Document(Record):
 class Options(Record):
     """A record that people type, so an unknown key is answered with the nearest ones."""
 
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
@@ -65,7 +68,8 @@ def first_fault(error: ValidationError) -> tuple[tuple[str, ...], str]:
     """The keys that lead to the first fault, and its cause."""
     detail = error.errors()[0]
     unknown = [detail["ctx"]["key"]] if detail["type"] == "unknown_key" else []
-    return tuple(map(str, [*detail["loc"], *unknown])), detail["msg"].removeprefix("Value error, ")
+    cause = detail["msg"].removeprefix("Value error, ")
+    return tuple(map(str, [*detail["loc"], *unknown])), _PLAINER.get(detail["type"], cause)
 
 
 def first_cause(error: ValidationError) -> str:

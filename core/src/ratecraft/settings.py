@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     ConfigDict,
     Field,
     FiniteFloat,
@@ -27,6 +28,12 @@ def _formula(given: object) -> str:
     return str(given)
 
 
+def _no_boolean(given: object) -> object:
+    if isinstance(given, bool):
+        raise ValueError("expected a number")
+    return given
+
+
 def shorthand(key: str) -> Callable[[Any], Any]:
     """Lets a value stand for `{key: value}`, and nothing for `{}`."""
     return lambda given: (
@@ -35,6 +42,7 @@ def shorthand(key: str) -> Callable[[Any], Any]:
 
 
 Formula = Annotated[str, PlainValidator(_formula, json_schema_input_type=str | float)]
+Number = Annotated[FiniteFloat, BeforeValidator(_no_boolean)]
 
 
 class File(Options):
@@ -75,12 +83,12 @@ class Choice(Options):
 class ParameterSettings(Options):
     """A number alone is the `value`, and a pair the `bounds`."""
 
-    value: FiniteFloat | None = None
+    value: Number | None = None
     """Fixes the parameter, as equal bounds do."""
-    bounds: tuple[FiniteFloat, FiniteFloat] | None = None
+    bounds: tuple[Number, Number] | None = None
     scale: Literal["linear", "log"] | None = None
     """By default `log` for positive bounds."""
-    start: FiniteFloat | None = None
+    start: Number | None = None
     """Where one of a search's starts begins."""
     prior: Prior | None = None
 
@@ -116,17 +124,17 @@ class ObservableSettings(Options):
 
 
 class StepInput(Options):
-    at: FiniteFloat
+    at: Number
     value: Formula
     before: Formula = "0"
 
 
 class PulseInput(Options):
-    start: FiniteFloat
+    start: Number
     duration: PositiveFloat
     value: Formula
     baseline: Formula = "0"
-    every: FiniteFloat = 0
+    every: Number = 0
     count: int = Field(1, ge=1, le=100_000)
 
     @model_validator(mode="after")

@@ -285,3 +285,65 @@ def test_jak_stat_has_its_known_chi_square():
     assert len(problem.study.dataset.measurements) == 32
     assert [one.start for one in problem.parameters] == list(problem.nominal)
     assert problem.chi_square(problem.nominal) == pytest.approx(53.7, abs=0.05)
+
+
+def test_a_time_before_the_start_names_the_table_and_the_cure(load):
+    with pytest.raises(rc.InputError, match=r"data\.csv: time -2 is before .*`start: -2`"):
+        load(data=table("time,A", lambda t: [decay(t)], (-2, 0, 1)))
+
+
+def test_a_first_reading_of_zero_does_not_pin_a_population_to_zero(load):
+    def logistic(time):
+        return 1 / (1 + (1e12 - 1) * math.exp(-5 * time))
+
+    data = table("time,x", lambda t: [round(logistic(t), 10)])
+    assert_exact(load(model="dx/dt = r*x*(1 - x)", suffix="ode", data=data), r=5, x=1e-12)
+
+
+def test_a_species_that_is_measured_through_a_scale_has_its_start_estimated(load):
+    data = table("time,a,b", lambda t: [2 * decay(t), 2 * (10 - decay(t)) + 1])
+    problem = load("observables: {a: 2*A}\n", data=table("time,a", lambda t: [2 * decay(t)]))
+    assert_exact(problem, k=0.3, A=10)
+    fed = load("observables: {a: 2*A, b: 2*B + 1}\ninitial: {A: 10}", data=data)
+    assert_exact(fed, k=0.3)
+
+
+def test_the_run_names_what_it_keeps_at_the_models_value(load):
+    problem = load(model="A -> B : k\nB -> C : m\nm = 2")
+    assert "kept at the model's value: m." in notes(problem)
+
+
+def test_the_run_says_when_nothing_sets_conditions_apart(load):
+    data = by_condition("A", low=lambda t: [decay(t, 1)], high=lambda t: [decay(t)])
+    assert "share one curve: high, low" in notes(load("initial: {A: 10}", data=data))
+    assert "share one curve" not in notes(load(data=data))
+
+
+def test_a_dict_may_name_conditions_by_numbers(tmp_path):
+    data = table("time,condition,A", lambda t: [5, decay(t, 5)])
+    write_study(tmp_path, data=data)
+    files = {"model": tmp_path / "model.kin", "data": tmp_path / "data.csv"}
+    problem = rc.load_problem(files | {"conditions": {5: {"A": 5}}, "objective": "least-squares"})
+    assert_exact(problem, k=0.3)
+
+
+def test_a_parameter_with_no_value_has_the_middle_of_its_bounds_as_nominal(load):
+    problem = load("parameters: {k: [1e-4, 1], A: [0, 8]}")
+    assert problem.nominal == pytest.approx([1e-2, 4])
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "names", "words"),
+    [
+        ("A -> B : k", "", [], ""),
+        ("A -> B : k\nX -> Y : m", "", ["m"], "No measurement responds to m"),
+        ("A -> B : law(k*m*A)", "", ["k", "m"], "only a combination of k, m"),
+        ("A -> B : k", "observables: {A: s*A}", ["A", "s"], "only a combination of"),
+    ],
+)
+def test_a_fit_names_the_estimates_that_the_data_do_not_fix(
+    tmp_path, model, settings, names, words
+):
+    fit = rc.run(write_study(tmp_path, settings, model=model), tmp_path / "out").summary["fit"]
+    assert sorted(fit["undetermined"]) == names
+    assert words in " ".join(fit["findings"])

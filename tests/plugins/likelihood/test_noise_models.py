@@ -180,7 +180,7 @@ def test_a_set_without_a_likelihood_scores_inf_and_harms_no_other(observable, ba
     ("observable", "columns", "message"),
     [
         ({"transformation": "log"}, {"value": 2 - TIMES}, "'y0' at time 2 is 0, which has no log"),
-        ({}, {"sd": 2 - TIMES}, "the noise of 'y0' at time 2 is 0, not a positive number"),
+        ({"noise": 0}, {}, "the noise of 'y0' at time 0.5 is 0, not a positive number"),
         ({"noise": "-A0"}, {}, "the noise of 'y0' at time 0.5 is -3"),
         ({"noise": "A00"}, {}, "no 'A00'. Did you mean 'A0'"),
         ({}, {"observable": [], "time": [], "value": []}, "there are no measurements"),

@@ -1,14 +1,20 @@
 """The commands and their flags. Each imports what it needs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import json
+import math
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from ratecraft.errors import InputError, RatecraftError
+
+if TYPE_CHECKING:
+    from ratecraft.assembly import Assembly
 
 app = Typer(
     help="Fit biochemical network models to measurements.",
@@ -99,6 +105,9 @@ def simulate(
         raise InputError("give one of --end, --times and --steady-state")
     loaded = load_model(model)
     values = {name: _number(text, f"--set {name}") for name, text in _pairs(settings)}
+    for flag, value in (values | {"--start": start, "--end": end or 0}).items():
+        if not math.isfinite(value):
+            raise InputError(f"{flag} must be finite, not {value}")
     options: dict[str, Any] = {"select": select, "rtol": rtol, "atol": atol, "simulator": simulator}
     if steady_state:
         state = simulating.steady_state(loaded, initial=values, **options)
@@ -123,12 +132,11 @@ def check(
     settings: Settings = None,
 ) -> None:
     """Show a model's equations, and how a problem was understood."""
-    from ratecraft import load_model
     from ratecraft.cli.describing import describe_model, describe_run
     from ratecraft.runner import Run
 
     if data is None and _is_model(file):
-        lines = describe_model(load_model(file))
+        lines = describe_model(_assembly(file, settings).model)
     else:
         lines = describe_run(
             Run({"model": file, "data": data} if data else file, _overrides(settings))
@@ -143,9 +151,7 @@ def convert(
     force: Force = False,
 ) -> None:
     """Write a model in another format, or a problem as PEtab."""
-    from ratecraft import load_model, registry
-    from ratecraft.assembly import Assembly
-    from ratecraft.configuration import load_configuration
+    from ratecraft import registry
     from ratecraft.formats import ModelWriter, ProblemWriter, Writer
     from ratecraft.loading import reading
 
@@ -157,10 +163,10 @@ def convert(
         raise InputError(f"no installed writer takes this suffix (known: {known})", target)
     writer = writers[target.suffix.lower()]()
     with reading(source):
-        assembly = None if _is_model(source) else Assembly(load_configuration(source))
+        assembly = _assembly(source)
         if isinstance(writer, ModelWriter):
-            files = {target.name: writer.write(assembly.model if assembly else load_model(source))}
-        elif assembly and isinstance(writer, ProblemWriter):
+            files = {target.name: writer.write(assembly.model)}
+        elif assembly.has_problem and isinstance(writer, ProblemWriter):
             files = writer.write(assembly.study, target.name)
         else:
             raise InputError("a model alone is no problem: give a configuration with its data")
@@ -180,6 +186,8 @@ def _run(source: Any, overrides: dict[str, Any], output: Path | None, as_json: b
     from ratecraft.runner import Run
 
     prepared = Run(source, overrides)
+    gc.freeze()
+    gc.enable()  # see `main`
     for note in prepared.notes:
         _say(f"Note: {note}")
     with progress_bar() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
@@ -188,6 +196,14 @@ def _run(source: Any, overrides: dict[str, Any], output: Path | None, as_json: b
     _say(f"Saved in {output or result.folder.relative_to(Path.cwd())}")
     if as_json:
         print(json.dumps(result.summary, indent=2))
+
+
+def _assembly(file: Path, settings: list[str] | None = None) -> "Assembly":
+    from ratecraft.assembly import Assembly
+    from ratecraft.configuration import load_configuration
+
+    source = {"model": file} if _is_model(file) else file
+    return Assembly(load_configuration(source, _overrides(settings)))
 
 
 def _is_model(path: Path) -> bool:
@@ -237,6 +253,9 @@ def _say(message: str) -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 2 for bad input, 1 for a failed run, and 130 after Ctrl-C."""
+    if arguments is None:  # what starting up makes lasts, so searching it for garbage is wasted
+        gc.disable()
+        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="ratecraft")
     except (RatecraftError, OSError, MemoryError) as error:

@@ -8,8 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from ratecraft.dataset import Observable
-from ratecraft.editing import in_order, start_values, values_set
-from ratecraft.equations import rate_equations
+from ratecraft.editing import start_values, values_set
 from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import (
     TIME,
@@ -17,7 +16,6 @@ from ratecraft.expression import (
     evaluate,
     gradients,
     postorder,
-    substitute,
     symbol,
     symbols,
 )
@@ -26,6 +24,7 @@ from ratecraft.plan import target_name
 from ratecraft.priors import Prior
 from ratecraft.study import Study
 from ratecraft_likelihood.densities import log_mass
+from ratecraft_likelihood.matching.rest import Rates
 from ratecraft_likelihood.matching.starts import variables
 
 WIDTH = 1e3
@@ -127,13 +126,11 @@ class _Scales:
         self, model: Model, columns: list[tuple[Observable, float]]
     ) -> Iterator[tuple[Expr, float]]:
         """Each rate, observable and noise formula, with the size that it should have."""
-        expanded: dict[Expr, Expr] = {}
-        for name, formula in in_order(model.definitions):
-            expanded[symbol(name)] = substitute(formula, expanded)
-        for variable, rate in rate_equations(model).items():
-            yield substitute(rate, expanded), self.typical[target_name(variable)] / self.span
+        rates = Rates(model)
+        for name, rate in rates.by_name.items():
+            yield rate, self.typical[name] / self.span
         for one, peak in columns:
-            yield substitute(one.formula, expanded), peak
+            yield rates.expanded(one.formula), peak
             if one.noise:
                 yield one.noise, peak / 10 if one.transformation == "linear" else 0.1
 

@@ -62,7 +62,14 @@ class Conditions:
             f"Column '{h}' sets {name} for each condition." for h, (name, _) in settings.items()
         ]
         dataset = dataset.replace(experiments=experiments).noting(*notes)
-        return without(dataset, {*self.signals, *settings})
+        dataset = without(dataset, {*self.signals, *settings})
+        first, start = dataset.measurements.time.min(), self.configuration.start
+        if first < start:
+            raise InputError(
+                f"time {first:g} is before the start at {start:g}: set `start: {first:g}`",
+                getattr(self.configuration.data, "path", None),
+            )
+        return dataset
 
     def _given(self, experiment: Experiment) -> ConditionSettings:
         return self.configuration.conditions.get(experiment.name) or ConditionSettings()

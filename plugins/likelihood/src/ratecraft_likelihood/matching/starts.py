@@ -1,17 +1,28 @@
 """The starts that neither the model nor the configuration gives."""
 
 import math
+from functools import cached_property
+from typing import NamedTuple
 
 from ratecraft.dataset import Dataset
+from ratecraft.editing import values_set
 from ratecraft.errors import listing
 from ratecraft.experiment import Experiment
-from ratecraft.expression import ZERO, Expr, symbol
+from ratecraft.expression import ZERO, Expr, symbol, symbols
 from ratecraft.model import Model
 from ratecraft.naming import resembling, unused
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.plan import target_name
 from ratecraft.study import Study
 from ratecraft_likelihood.matching.columns import Course, courses
+from ratecraft_likelihood.matching.rest import Rates
+
+_NAMES = ("symbol", "amount", "concentration")
+
+
+class _Reading(NamedTuple):
+    form: Expr
+    course: Course
 
 
 def variables(model: Model) -> list[str]:
@@ -22,20 +33,62 @@ def variables(model: Model) -> list[str]:
     return [name for name in names if kinds.get(name, "rate") == "rate" and name not in driven]
 
 
+class _Evidence:
+    """What the columns say of the starts that nothing else gives."""
+
+    def __init__(self, model: Model, dataset: Dataset, listed: set[str]) -> None:
+        self.model, self.variables = model, set(variables(model))
+        given = model.starts
+        unlisted = [name for name in variables(model) if name not in listed]
+        self.missing = [name for name in unlisted if given[name] is None]
+        self.zeros = {name for name in unlisted if (given[name] or ZERO).value == 0}
+        self.zeros -= {target for event in model.events for target in event.assignments}
+        self.columns = [
+            (one.formula, courses(dataset, i)) for i, one in enumerate(dataset.observables)
+        ]
+
+    @cached_property
+    def rates(self) -> Rates:
+        return Rates(self.model)
+
+    def measured(self, number: int, experiment: Experiment) -> dict[str, _Reading | None]:
+        """For each start to estimate, its form and the course that it begins from.
+
+        A reading of exactly 0 at the start time records that none was added, and gives None.
+        """
+        touched = {target_name(target) for target, _ in values_set(experiment)}
+        touched |= {signal.name for signal in experiment.inputs}
+        missing = set(self.missing) - touched
+        readings = [_Reading(form, by[number]) for form, by in self.columns if number in by]
+        certain = [one for one in readings if not _starts_empty(one.course, experiment)]
+        found: dict[str, _Reading | None] = {}
+        for one in (*certain, *readings):
+            if one.form.op in _NAMES and target_name(one.form) in missing:
+                is_empty = _starts_empty(one.course, experiment)
+                found.setdefault(target_name(one.form), None if is_empty else one)
+        # Zeros must not pin the model of a column to 0 while its measurements are not.
+        for group in (certain, readings) if missing else ():
+            resting = self.rates.at_rest({n for n in self.zeros - touched if not found.get(n)})
+            for form, course in group:
+                read = self.variables.intersection(symbols(self.rates.expanded(form)))
+                if read <= resting and course.values.any():
+                    for name in read & missing:
+                        own = (
+                            form
+                            if form.op in _NAMES and target_name(form) == name
+                            else symbol(name)
+                        )
+                        found[name] = _Reading(own, course)
+        return found
+
+
+def _starts_empty(course: Course, experiment: Experiment) -> bool:
+    return bool(course.times[0] == experiment.periods[0].start and course.values[0] == 0)
+
+
 def with_starts(model: Model, dataset: Dataset, listed: set[str], taken: set[str]) -> Study:
-    """A study that estimates the missing starts of measured variables, but for `listed` ones.
-
-    A reading of exactly 0 at the start time records that none was added, and is taken as known.
-    """
-    given, rows = model.starts, dataset.measurements
-    missing = [name for name in variables(model) if given[name] is None and name not in listed]
-    measured: dict[tuple[str, int], tuple[Expr, Course]] = {}
-    for index, column in enumerate(dataset.observables):
-        form = column.formula
-        if form.op in ("symbol", "amount", "concentration") and target_name(form) in missing:
-            for number, course in courses(dataset, index).items():
-                measured.setdefault((target_name(form), number), (form, course))
-
+    """A study that estimates the missing starts of measured variables, but for `listed` ones."""
+    evidence, rows = _Evidence(model, dataset, listed), dataset.measurements
     parameters, experiments = [], []
     unmeasured: dict[str, list[str]] = {}
     absent: dict[str, list[str]] = {}
@@ -43,16 +96,14 @@ def with_starts(model: Model, dataset: Dataset, listed: set[str], taken: set[str
     for number, experiment in enumerate(dataset.experiments):
         initial = dict(experiment.initial)
         settled = {*map(target_name, initial), *(signal.name for signal in experiment.inputs)}
-        reset = {target_name(target) for one in experiment.periods for target in one.changes}
-        for name in (name for name in missing if name not in settled):
-            if (name, number) not in measured or name in reset:
-                unmeasured.setdefault(name, []).append(experiment.name)
+        measured = evidence.measured(number, experiment)
+        for name in (name for name in evidence.missing if name not in settled):
+            if (reading := measured.get(name)) is None:
+                (absent if name in measured else unmeasured).setdefault(name, []).append(
+                    experiment.name
+                )
                 continue
-            form, course = measured[name, number]
-            if course.times[0] == experiment.periods[0].start and course.values[0] == 0:
-                absent.setdefault(name, []).append(experiment.name)
-                continue
-            own = name
+            (form, course), own = reading, name
             if len(dataset.experiments) > 1 or not form.name:
                 own = unused(resembling(f"{name}_start_{experiment.name}").rstrip("_"), taken)
                 taken.add(own)

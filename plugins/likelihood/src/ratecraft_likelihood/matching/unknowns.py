@@ -39,7 +39,16 @@ def unknowns(assembly: Assembly) -> tuple[Study, list[str]]:
         dataset = dataset.noting(
             f"Not estimated, but kept at the model's value: {listing(valued)}."
         )
-    return with_starts(model, dataset, set(listed), {*known, *new, *listed}), names + new
+    study = with_starts(model, dataset, set(listed), {*known, *new, *listed})
+    return study.replace(dataset=study.dataset.noting(*_alike(study.dataset))), names + new
+
+
+def _alike(dataset: Dataset) -> Iterator[str]:
+    """A condition's name alone changes nothing, which is easily overlooked."""
+    first, *others = (one.model_copy(update={"name": ""}) for one in dataset.experiments)
+    if others and all(one == first for one in others):
+        names = listing([one.name for one in dataset.experiments])
+        yield f"Nothing sets these conditions apart, so they share one curve: {names}."
 
 
 def _formulas(dataset: Dataset) -> Iterator[Expr]:

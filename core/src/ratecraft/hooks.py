@@ -10,6 +10,7 @@ import pluggy
 if TYPE_CHECKING:
     from ratecraft.assembly import Assembly
     from ratecraft.component import Component
+    from ratecraft.objective import Score
     from ratecraft.parameters import EstimatedParameter
     from ratecraft.priors import JointPrior
     from ratecraft.result import StepResult
@@ -40,6 +41,11 @@ def ratecraft_propose_bounds(study: Study, names: Sequence[str]) -> Mapping[str,
 @hookspec(firstresult=True)
 def ratecraft_joint_prior(parameters: Sequence[EstimatedParameter]) -> JointPrior | None:
     """Return what computes the densities of these parameters' priors."""
+
+
+@hookspec(firstresult=True)
+def ratecraft_differentiate(score: Score) -> Score | None:
+    """Return the same score with the gradient and the expansion that it lacks."""
 
 
 @hookspec

@@ -2,14 +2,14 @@
 
 import copy
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ratecraft import differences, registry
+from ratecraft import registry
 from ratecraft.arrays import Floats
 from ratecraft.batches import in_chunks, row_sums
 from ratecraft.errors import InputError, suggest
@@ -64,14 +64,14 @@ class Problem:
 
     def value_and_gradient(self, x: ArrayLike, rtol: float | None = None) -> tuple[Floats, Floats]:
         sets = self._sets(x)
-        parts = differences.gradient(self.score, sets, self._options(rtol))
+        parts = self._derivatives("gradient", sets, rtol)
         value, gradient = self._with_prior(sets, *parts)
         return _like(x, value), _like(x, gradient)
 
     def expand(self, x: ArrayLike, rtol: float | None = None) -> Expansion:
         """The objective with its gradient and curvature."""
         sets = self._sets(x)
-        parts = differences.expand(self.score, sets, self._options(rtol))
+        parts = self._derivatives("expand", sets, rtol)
         return Expansion(*(_like(x, part) for part in self._with_prior(sets, *parts)))
 
     def log_likelihood(self, x: ArrayLike) -> Floats:
@@ -123,6 +123,16 @@ class Problem:
     def completed(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """The values of all the study's parameters at a point of a reduced problem."""
         return _like(x, self.score.completed(self._sets(x), self._options(rtol)))
+
+    def _derivatives(self, method: str, sets: Floats, rtol: float | None) -> Sequence[Floats]:
+        """The score's own, or else a plugin's."""
+        options = self._options(rtol)
+        parts: Sequence[Floats] | None = getattr(self.score, method)(sets, options)
+        if parts is None:
+            need = "differentiates an objective"
+            differenced = registry.ask("ratecraft_differentiate", need, score=self.score)
+            parts = getattr(differenced, method)(sets, options)
+        return parts
 
     def _with_prior(self, sets: Floats, value: Floats, *derivatives: Floats) -> list[Floats]:
         if self._has_priors:

@@ -1,14 +1,12 @@
 """Runs a configuration's steps in order."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property, reduce
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from ratecraft import registry
 from ratecraft.assembly import Assembly
@@ -20,40 +18,7 @@ from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 from ratecraft.run_folder import FORMAT, RunFolder, strict, versions
 from ratecraft.settings import File
-from ratecraft.step import Context, Step
-
-Progress = Callable[[str, float | None, str], None]
-"""Told a step's name, the share of it that is done, and a few words."""
-
-
-@dataclass
-class _Context(Context):
-    assembly: Assembly
-    label: str
-    finished: dict[str, StepResult]
-    report: Progress | None = None
-
-    @property
-    def model(self) -> Model:
-        return self.assembly.model
-
-    @property
-    def problem(self) -> Problem:
-        return self.assembly.problem
-
-    @cached_property
-    def rng(self) -> np.random.Generator:
-        """Keyed by name, so that adding a step changes no other step's numbers."""
-        seed = self.assembly.configuration.seed
-        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[*self.label.encode()]))
-
-    @property
-    def results(self) -> dict[str, StepResult]:
-        return self.finished
-
-    def progress(self, fraction: float | None, text: str) -> None:
-        if self.report:
-            self.report(self.label, fraction, text)
+from ratecraft.step import Context, Progress, Step
 
 
 @dataclass(frozen=True)
@@ -95,7 +60,7 @@ class Run:
             assembly.model  # noqa: B018
         for label, step in self.steps.items():
             with given.at():
-                step.check(_Context(assembly, label, {}))
+                step.check(Context(assembly, label, {}))
 
     def execute(self, output: Path | None = None, progress: Progress | None = None) -> RunResult:
         seed = self.configuration.seed
@@ -115,7 +80,7 @@ class Run:
 
         try:
             for label, step in self.steps.items():
-                context = _Context(self.assembly, label, latest, progress)
+                context = Context(self.assembly, label, latest, progress)
                 context.progress(None, "")
                 result = step.run(context)
                 store(label, result)  # at once, in case what follows is interrupted

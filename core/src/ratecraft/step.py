@@ -1,7 +1,10 @@
 """The interface of a step of a run, and what the run gives it."""
 
-from abc import ABC, abstractmethod
-from typing import ClassVar, cast
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, cast
 
 import numpy as np
 
@@ -11,31 +14,41 @@ from ratecraft.model import Model
 from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 
+if TYPE_CHECKING:
+    from ratecraft.assembly import Assembly
 
-class Context(ABC):
+Progress = Callable[[str, float | None, str], None]
+"""Told a step's name, the share of it that is done, and a few words."""
+
+
+@dataclass
+class Context:
     """One step's view of its run. The model and problem load when first asked for."""
 
-    @property
-    @abstractmethod
-    def model(self) -> Model: ...
+    assembly: "Assembly"
+    label: str
+    results: dict[str, StepResult]
+    """Those of the earlier steps, by name."""
+    report: Progress | None = None
 
     @property
-    @abstractmethod
-    def problem(self) -> Problem: ...
+    def model(self) -> Model:
+        return self.assembly.model
 
     @property
-    @abstractmethod
+    def problem(self) -> Problem:
+        return self.assembly.problem
+
+    @cached_property
     def rng(self) -> np.random.Generator:
-        """This step's own stream, from the run's seed."""
+        """This step's own stream. It is keyed by name, so adding a step changes no other's."""
+        seed = self.assembly.configuration.seed
+        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[*self.label.encode()]))
 
-    @property
-    @abstractmethod
-    def results(self) -> dict[str, StepResult]:
-        """Those of the earlier steps, by name."""
-
-    @abstractmethod
     def progress(self, fraction: float | None, text: str) -> None:
         """Cheap enough to call for every batch."""
+        if self.report:
+            self.report(self.label, fraction, text)
 
     def fitted(self, fit: StepResult) -> Model:
         """The model with a fit's estimates, and the starts and inputs of its sole experiment."""

@@ -8,7 +8,8 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from ratecraft.runner import Progress, RunResult
+from ratecraft.runner import RunResult
+from ratecraft.step import Progress
 
 
 def _console(stream: TextIO | None = None) -> Console:

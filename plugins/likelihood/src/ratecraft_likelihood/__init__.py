@@ -14,6 +14,7 @@ from ratecraft.result import StepResult
 from ratecraft.simulator import Simulator
 from ratecraft.step import Context, Step
 from ratecraft.study import Study
+from ratecraft_likelihood.differences import Differenced
 from ratecraft_likelihood.layout import Layout
 from ratecraft_likelihood.likelihood import Likelihood
 from ratecraft_likelihood.noise_levels import with_noise_levels
@@ -69,6 +70,11 @@ def ratecraft_joint_prior(parameters: Sequence[EstimatedParameter]) -> JointPrio
     from ratecraft_likelihood.joint_prior import IndependentPriors
 
     return IndependentPriors(parameters)
+
+
+@hookimpl(trylast=True)
+def ratecraft_differentiate(score: Score) -> Score:
+    return Differenced(score)
 
 
 @hookimpl

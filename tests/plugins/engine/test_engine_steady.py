@@ -1,0 +1,87 @@
+"""Steady states: the one that the dynamics reach, or a failure."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import lambertw
+
+import ratecraft as rc
+from plans import kin, prepare
+from ratecraft.experiment import Experiment, Period
+from ratecraft.simulator import SolveOptions
+
+BISTABLE = "x' = -(x - 1)*(x - 2)*(x - 3)"
+BRUSSELATOR = "x' = 1 - (b + 1)*x + x^2*y; y' = b*x - x^2*y"
+
+
+def test_the_total_follows_the_start():
+    totals = np.array([5, 30, 0, 1e-12, 1e12])
+    out = rc.steady_state(kin("A <-> B : 1, 2; A = 5"), initial={"A": totals})
+    assert_allclose(out, totals[:, None] * [2 / 3, 1 / 3], rtol=1e-8)
+
+
+def test_two_conservation_laws():
+    out = rc.steady_state(kin("A + B <-> C : 1, 2; A = 3; B = 5"))
+    bound = 5 - math.sqrt(10)
+    assert_allclose(out, [3 - bound, 5 - bound, bound], rtol=1e-8)
+
+
+def test_a_bistable_model_ends_on_the_side_where_it_starts():
+    out = rc.steady_state(kin(BISTABLE), initial={"x": [0, 1.999, 2, 2.001, 50]})
+    assert_allclose(out["x"], [1, 1, math.nan, 3, 3], rtol=1e-8)
+    assert "unstable" in out.explain(2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{BRUSSELATOR}; b = 3; x = 2; y = 3",
+        f"{BRUSSELATOR}; b = 3; x = 1; y = 3",
+        "x' = y; y' = -x; x = 1",
+        "x' = sin(t) - x",
+        "x' = 1e-12; x = 1",
+        "x' = x; x = 1",
+    ],
+)
+def test_no_steady_state(text):
+    with pytest.raises(rc.SimulationError, match="no steady state"):
+        rc.steady_state(kin(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"{BRUSSELATOR}; b = 1.9; x = 2; y = 3", 1),
+        ("x' = x*(1 - x); x = 1e-15", 1),
+        ("x' = 1e-12*(1 - x); y' = 1e3*(1 - y); x = 0.5; y = 2", 1),
+        ("A <-> B : 1e6, 1e6; B -> x : 1e-9; A = 1", 1),
+        ("A <-> B : 1e6, 1e6; B <-> x : 1e-4, 1e-4; A = 1", 1 / 3),
+        ("2 A -> x : 1; A = 1", 0.5),
+        ("E + S <-> C : 1, 1; C -> E + x : 1; E = 1; S = 10", 10),
+        ("x' = (t > 1000) - x", 1),
+        ("x' = p - x; p = 0; at 1000: p = 2", 2),
+        ("x' = 1/(1 + exp(500 - t)) - x", 1),
+        ("x' = piecewise(1, x < 5, 0)", 5),
+    ],
+)
+def test_slow_late_and_degenerate_approaches(text, expected):
+    assert_allclose(rc.steady_state(kin(text))["x"], expected, rtol=1e-5)
+
+
+def test_an_epidemic_ends_at_its_final_size_unless_it_is_never_introduced():
+    model = kin("S + I -> 2 I : 0.003; I -> R : 1; S = 1000")
+    spared = -lambertw(-3 * math.exp(-3)).real / 0.003
+    assert_allclose(rc.steady_state(model, initial={"I": [1e-6, 0]})["S"], [spared, 1000], 1e-5)
+
+
+def test_two_doses_after_one_equilibration():
+    doses, times = np.array([[5], [9]]), np.array([0, 1, math.inf])
+    experiments = [
+        Experiment(periods=[Period(start=-math.inf), Period(changes={"u": dose})])
+        for dose in doses.ravel().tolist()
+    ]
+    simulation = prepare("x' = u - k*x; u = 1", ["k"], ["x"], times, experiments)
+    values = simulation.run(np.array([[2.0]]), SolveOptions()).values
+    assert_allclose(values.reshape(2, 3), (doses + (1 - doses) * np.exp(-2 * times)) / 2, 1e-5)

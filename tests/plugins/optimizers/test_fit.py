@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from public_data import DATA, needs_data
 
 import ratecraft as rc
+from public_data import DATA, needs_data
 from ratecraft import registry
 from ratecraft.step import Step
 
@@ -38,6 +38,12 @@ def test_options_go_beside_the_optimizer_or_under_it_and_round_trip():
     under = registry.create(Step, "fit", {"optimizer": {"multistart": {"starts": 50}}, "target": 1})
     assert beside.optimizer.starts == 50
     assert beside == under == registry.create(Step, "fit", json.loads(beside.model_dump_json()))
+
+
+def test_only_the_default_strategy_with_no_other_limit_has_a_time_limit():
+    choices = {}, {"time_limit": None}, {"max_evaluations": 99}, {"optimizer": "pso"}
+    limits = [registry.create(Step, "fit", options).time_limit for options in choices]
+    assert limits == [600, None, None, None]
 
 
 @pytest.mark.parametrize(

@@ -133,6 +133,16 @@ def test_distinct_optima_are_told_apart_and_counted():
     assert 10 < best.found <= 40 - other.found
 
 
+def test_the_default_leaves_a_popular_optimum_for_a_rare_better_one():
+    def trap(x):
+        return sphere(x - 2) / 10 - 9 * np.exp(-4 * sphere(x + 3))
+
+    for seed in range(5):
+        _, best, stopped = minimize(trap, 2, seed)
+        assert stopped == "repeated"
+        assert best == pytest.approx(-2, abs=0.05)
+
+
 def test_the_default_stops_when_the_best_recurs_even_along_a_flat_valley():
     search, best, stopped = minimize(lambda x: (x[:, 0] - x[:, 1] - 1) ** 2 + 3, 2)
     assert stopped == "repeated"

@@ -17,7 +17,7 @@ from ratecraft.record import Record
 from ratecraft.search.box import Box
 from ratecraft.search.function import Searchable
 
-SEARCH_RTOL = 1e-6
+SEARCH_RTOL = 1e-5
 _SLICE_SECONDS = 0.25  # a slow batch is cut up, so that limits and progress stay prompt
 _LEAST_SLICE = 16
 _FINALISTS = 8
@@ -115,7 +115,7 @@ class Search:
 
     def run(self, minimize: Callable[["Search"], str | None], share: float = 1.0) -> str:
         """Runs a method until that share of the budget is spent, and returns why it stopped."""
-        self._share, self.done = share, 0.0
+        self._share = share
         try:
             with np.errstate(all="ignore"):  # failed sets are inf, and arithmetic on them is moot
                 reason = minimize(self) or "finished"

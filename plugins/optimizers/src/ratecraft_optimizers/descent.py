@@ -22,7 +22,7 @@ _MEMORY = 6  # iterations over which a start's pace is measured
 
 @dataclass(frozen=True)
 class Descent:
-    """The curvature is Gauss–Newton's, with a quasi-Newton correction while that predicts better."""
+    """Gauss–Newton curvature, with a quasi-Newton correction while that predicts better."""
 
     search: Search
     rtol: float | None = SEARCH_RTOL

@@ -15,6 +15,7 @@ from ratecraft_optimizers.optima import refine
 from ratecraft_optimizers.outcome import Outcome
 
 _SEARCH_SHARE = 0.9  # of each limit; the rest is kept for refinement
+_DEFAULT_SECONDS = 600
 
 
 def _name_and_options(choice: Any) -> tuple[str, Mapping[str, Any]]:
@@ -49,6 +50,14 @@ class Fit(Step, Budget):
     """A name. Its options go beside it, or under it as in `{pso: {swarms: 4}}`."""
     refine: bool = True
     """Whether to descend from the optimizer's best points with the trust-region method."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _limit_the_default(cls, given: Any) -> Any:
+        """On a large problem the default strategy could go on for days."""
+        if isinstance(given, Mapping) and not given.keys() & {"optimizer", "max_evaluations"}:
+            return {"time_limit": _DEFAULT_SECONDS, **given}
+        return given
 
     @model_validator(mode="before")
     @classmethod

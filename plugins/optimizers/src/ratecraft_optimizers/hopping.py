@@ -1,6 +1,5 @@
 """The default strategy: local searches from random points and from altered optima."""
 
-import math
 from collections.abc import Iterator
 from contextlib import closing
 from typing import ClassVar
@@ -11,8 +10,8 @@ from pydantic import PositiveInt
 from ratecraft.arrays import Floats
 from ratecraft.search import End, Optimizer, Search
 from ratecraft_optimizers.descent import Descent
-from ratecraft_optimizers.optima import ranked, same
-from ratecraft_optimizers.population import reflect
+from ratecraft_optimizers.optima import clearly_worse, ranked, same
+from ratecraft_optimizers.population import reflect, rounds
 
 _CANDIDATES = 4  # each start is the best of this many
 _FRESH = 0.3  # the share of starts that owe nothing to an optimum
@@ -25,52 +24,48 @@ class BasinHopping(Optimizer):
     name: ClassVar[str] = "hopping"
 
     repeats: PositiveInt = 4
-    """How many rounds must end at the best optimum. A `target` with a limit overrides it."""
+    """How many rounds must end at the best optimum. Short of a `target`, the search goes on."""
     rounds: PositiveInt = 30
-    """The most rounds. A `target` with a limit overrides it."""
+    """The most rounds."""
     stall: PositiveInt | None = None
-    """A round ends after this many starts with no gain: by default 20 for each parameter."""
+    """A round ends after this many starts with no gain: by default 100, plus 15 a parameter."""
 
     def minimize(self, search: Search) -> str:
-        budget, winners = search.budget, []
-        insist = budget.target is not None and (budget.time_limit or budget.max_evaluations)
-        while insist or len(winners) < self.rounds:
-            winners.append(_Round(search).run(self.stall or 20 * search.size))
-            if math.isinf(search.best.value):
+        winners: list[End] = []
+        for _ in rounds(search, self.rounds):
+            earlier = len(search.ends)
+            _Round(search).run(self.stall or 100 + 15 * search.size)
+            winners = ranked(winners + ranked(search.ends[earlier:])[:1])
+            agreed = sum(same(search, winners[0], winner) for winner in winners)
+            if not winners or (agreed >= self.repeats and search.budget.target is None):
                 break
-            best = ranked(winners)[0]
-            agreed = sum(same(search, best, winner) for winner in winners)
-            if agreed >= self.repeats and not insist:
-                return "repeated"
-            search.done = max(search.done, 0 if insist else len(winners) / self.rounds)
-        return "finished"
+        return "repeated" if agreed >= self.repeats else "finished"
 
 
 class _Round:
+    """Local searches that breed from the best optima which they have found so far."""
+
     def __init__(self, search: Search) -> None:
         self.search = search
         self.elite: list[End] = []
         self.parents: list[End | None] = []
 
-    def run(self, stall: int) -> End:
-        search, best, idle = self.search, End(math.inf, self.search.best.point), 0
+    def run(self, stall: int) -> None:
+        search, idle = self.search, 0
         with closing(Descent(search).run(self._starts())) as descents:
             for index, end in descents:
                 if (parent := self.parents[index]) and same(search, parent, end):
                     search.ends.pop()  # falling back is not finding again
+                best = self.elite[0] if self.elite else end
+                idle = 0 if end.value < best.value and not same(search, best, end) else idle + 1
                 self._admit(end)
-                idle += 1
-                if end.value < best.value:
-                    idle *= same(search, best, end)
-                    best = end
                 if idle >= stall:
                     break
-        return best
 
     def _admit(self, end: End) -> None:
         elite: list[End] = []
         for one in ranked([*self.elite, end]):
-            if not elite or one.value - elite[-1].value > 10 * self.search.resolution:
+            if not elite or clearly_worse(self.search, one, elite[-1]):
                 elite.append(one)
         self.elite = elite[:_ELITE]
 
@@ -102,7 +97,7 @@ class _Round:
         anywhere, draws = rng.random((2, *shape))
         some = draws <= np.maximum(draws.min(axis=1, keepdims=True), rng.uniform(0.05, 0.5))
         extreme = draws < 0.7 * (2 * point - 1) ** 2
-        moves = (
+        moves = (  # redraw some, redraw the extreme, cross, shift by a difference, drift
             np.where(some, anywhere, point),
             np.where(extreme, anywhere, point),
             np.where(some, other, point),

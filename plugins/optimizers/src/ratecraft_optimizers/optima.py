@@ -27,13 +27,18 @@ def same(search: Search, first: End, second: End) -> bool:
     return abs(first.value - second.value) <= search.resolution or _distance(first, second) < 1e-4
 
 
+def clearly_worse(search: Search, end: End, than: End) -> bool:
+    """Starts that crawl along one valley stop a few resolutions apart."""
+    return end.value - than.value > 10 * search.resolution
+
+
 def optima(search: Search) -> list[Optimum]:
     """The best point and the other converged ends, best first, with how often each was found."""
     found = [Optimum(search.best, 0)]
     for end in ranked(search.ends):
         if same(search, found[-1].end, end):
             found[-1] = Optimum(found[-1].end, found[-1].found + 1)
-        elif end.converged:
+        elif end.converged and clearly_worse(search, end, found[-1].end):
             found.append(Optimum(end, 1))
     return [Optimum(end, max(count, 1)) for end, count in found]
 

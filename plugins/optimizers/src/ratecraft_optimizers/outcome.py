@@ -1,9 +1,8 @@
 """What a fit reports: its summary, findings, tables and figures."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
-
-import numpy as np
 
 from ratecraft import registry
 from ratecraft.arrays import Floats
@@ -99,11 +98,9 @@ class Outcome:
 
 def _bound_reached(parameter: EstimatedParameter, value: float) -> str:
     """Nearness is relative to the bound, so a small value in a wide range does not count."""
+    span = parameter.upper - parameter.lower
     for side, bound in (("lower", parameter.lower), ("upper", parameter.upper)):
-        span = parameter.upper - parameter.lower
-        size = span if parameter.scale == "linear" and np.isfinite(span) else 0
-        if np.isfinite(bound) and abs(value - bound) <= max(
-            min(1e-3 * abs(bound), 1e-4 * span), 1e-12 * size
-        ):
+        near = 1e-4 * min(abs(bound) or 1e-6 * span, span)
+        if value == bound or abs(value - bound) <= near < math.inf:
             return side
     return ""

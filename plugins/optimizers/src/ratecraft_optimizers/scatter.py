@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 from ratecraft.arrays import Floats
 from ratecraft.search import End, Optimizer, Search
 from ratecraft_optimizers.descent import Descent
-from ratecraft_optimizers.population import Population, population, reflect, rounds
+from ratecraft_optimizers.population import Population, reflect, rounds
 
 
 class ScatterSearch(Optimizer):
@@ -24,20 +24,23 @@ class ScatterSearch(Optimizer):
     """How often in a cycle every member is combined with every other."""
 
     def minimize(self, search: Search) -> None:
-        with population(search, 1, self.members) as reference:
-            points, values = reference.points[0], reference.values[0]
-            for _ in rounds(search, self.cycles):
-                before = values.copy()
-                for _ in range(self.combinations):
-                    self._combine(reference, search.rng)
-                for index, end in Descent(search).run(list(map(End, values, points.copy()))):
-                    values[index], points[index] = end.value, end.point
-                order = values.argsort()
-                stuck = ~(before - values > search.resolution)
-                stuck[order[1:]] |= np.diff(values[order]) <= search.resolution
-                stuck[order[0]] = False
-                points[stuck] = search.rng.random((stuck.sum(), search.size))
-                values[stuck] = search.evaluate(points[stuck])
+        reference = Population(search, 1, self.members)
+        points, values = reference.points[0], reference.values[0]
+        for _ in rounds(search, self.cycles):
+            before = values.copy()
+            for _ in range(self.combinations):
+                self._combine(reference, search.rng)
+            starts = list(map(End, values, points.copy()))
+            for index, end in Descent(search).run(starts):
+                values[index], points[index] = end.value, end.point
+                if before[index] - end.value <= search.resolution:
+                    search.ends.pop()  # staying put is not finding again
+            order = values.argsort()
+            stuck = ~(before - values > search.resolution)
+            stuck[order[1:]] |= np.diff(values[order]) <= search.resolution
+            stuck[order[0]] = False
+            points[stuck] = search.rng.random((stuck.sum(), search.size))
+            values[stuck] = search.evaluate(points[stuck])
 
     def _combine(self, reference: Population, rng: np.random.Generator) -> None:
         """Each member's best child replaces it, if better, and then tries going as far again."""

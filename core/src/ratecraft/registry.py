@@ -70,7 +70,8 @@ def create(interface: type[C], name: str, options: Mapping[str, Any] | None = No
     """The named component, with validated options."""
     known, kind = _current_claims(interface), interface.kind
     if name not in known:
-        hint = suggest(name, known) or f" Installed: {', '.join(known) or 'none'}."
+        installed = ", ".join(known) or "none. Add a plugin that has it, or install `ratecraft`"
+        hint = suggest(name, known) or f" Installed: {installed}."
         raise InputError(" ".join([f"there is no {kind} '{name}'.{hint}", *failures()]))
     component, *rivals = known[name].values()
     if rivals:

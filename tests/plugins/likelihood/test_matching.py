@@ -337,8 +337,8 @@ def test_a_parameter_with_no_value_has_the_middle_of_its_bounds_as_nominal(load)
     [
         ("A -> B : k", "", [], ""),
         ("A -> B : k\nX -> Y : m", "", ["m"], "No measurement responds to m"),
-        ("A -> B : law(k*m*A)", "", ["k", "m"], "only a combination of k, m"),
-        ("A -> B : k", "observables: {A: s*A}", ["A", "s"], "only a combination of"),
+        ("A -> B : law(k*m*A)", "", ["k", "m"], "hardly tell k, m apart"),
+        ("A -> B : k", "observables: {A: s*A}", ["A", "s"], "they fix a combination"),
     ],
 )
 def test_a_fit_names_the_estimates_that_the_data_do_not_fix(
@@ -347,3 +347,19 @@ def test_a_fit_names_the_estimates_that_the_data_do_not_fix(
     fit = rc.run(write_study(tmp_path, settings, model=model), tmp_path / "out").summary["fit"]
     assert sorted(fit["undetermined"]) == names
     assert words in " ".join(fit["findings"])
+
+
+def test_a_start_that_a_preequilibration_erases_is_undetermined(tmp_path):
+    settings = "preequilibration: {u: 1}\nconditions: {high: {u: 3}}"
+    data = by_condition("A", high=lambda t: [relaxed(t, 2, 3)])
+    study = write_study(tmp_path, settings, RELAXING, data, "ode")
+    fit = rc.run(study, tmp_path / "out").summary["fit"]
+    assert fit["undetermined"] == ["A"]
+    assert fit["parameters"]["k"] == pytest.approx(0.5, rel=1e-5)
+
+
+def test_an_estimate_at_a_limit_is_not_taken_for_idle(tmp_path):
+    data = table("time,B", lambda t: [10 - decay(t)])
+    settings = "initial: {A: 10}\nparameters: {k: {}, m: [1e-12, 1]}"
+    study = write_study(tmp_path, settings, "A -> B : k\nB -> C : m", data)
+    assert rc.run(study, tmp_path / "out").summary["fit"]["undetermined"] == []

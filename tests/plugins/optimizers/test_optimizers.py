@@ -9,6 +9,7 @@ from scipy.optimize import lsq_linear
 
 from ratecraft import RunError, registry
 from ratecraft.objective import Expansion
+from ratecraft.parameters import EstimatedParameter
 from ratecraft.search import BatchFunction, End, Search
 from ratecraft.step import Step
 from ratecraft_optimizers.descent import Descent
@@ -141,6 +142,20 @@ def test_the_default_leaves_a_popular_optimum_for_a_rare_better_one():
         _, best, stopped = minimize(trap, 2, seed)
         assert stopped == "repeated"
         assert best == pytest.approx(-2, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["hopping", "multistart"])
+def test_a_given_start_leads_to_an_optimum_that_chance_would_miss(name):
+    def needle(x):
+        distance = sphere(x - 2)
+        return np.where(distance < 1e-4, 1e7 * distance - 1, 1000 * sphere(x))
+
+    start = {"lower": -4, "upper": 5, "scale": "linear", "start": 3.004}
+    search = Search(
+        BatchFunction(needle, [EstimatedParameter(name=n, **start) for n in "abc"]), seed=0
+    )
+    registry.create(Step, "fit", {"optimizer": name}).minimize(search)
+    assert search.best.value == pytest.approx(-1)
 
 
 def test_the_default_stops_when_the_best_recurs_even_along_a_flat_valley():

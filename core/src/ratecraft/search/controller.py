@@ -92,7 +92,7 @@ class Search:
     def sample(self, count: int) -> Floats:
         """A Latin hypercube. The first point ever drawn has the parameters' `start` values."""
         strata = self.rng.permuted(np.tile(np.arange(count), (self.size, 1)), axis=1).T
-        points = (strata + self.rng.random((count, self.size))) / count
+        points: Floats = (strata + self.rng.random((count, self.size))) / count
         points[0] = np.where(np.isnan(self._start), points[0], self._start)
         self._start[:] = np.nan
         return points

@@ -1,5 +1,6 @@
 """The default strategy: local searches from random points and from altered optima."""
 
+import math
 from collections.abc import Iterator
 from contextlib import closing
 from typing import ClassVar
@@ -48,7 +49,7 @@ class _Round:
     def __init__(self, search: Search) -> None:
         self.search = search
         self.elite: list[End] = []
-        self.parents: list[End | None] = []
+        self.parents: list[End | None] = [None]
 
     def run(self, stall: int) -> None:
         search, idle = self.search, 0
@@ -71,6 +72,7 @@ class _Round:
 
     def _starts(self) -> Iterator[End]:
         search = self.search
+        yield End(math.inf, search.sample(1)[0])  # a given `start`, which no rival may displace
         while True:
             parents = [self._parent() for _ in range(8)]
             points = np.stack([self._hops(one) if one else self._fresh() for one in parents])

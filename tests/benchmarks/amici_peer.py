@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+
 BUILDS = Path(__file__).parents[2] / ".bench" / "amici"
 
 
@@ -46,6 +48,34 @@ def load(path):
     """The pyPESTO problem, on AMICI, and the PEtab problem behind it."""
     seconds_to_first_value(path)
     return _load(path)
+
+
+class Solver:
+    """AMICI alone at one point, with its default tolerances and none of pyPESTO's overhead."""
+
+    def __init__(self, path, values):
+        problem, _ = load(path)
+        parts = getattr(problem.objective, "_objectives", [problem.objective])  # priors aside
+        objective = parts[0]
+        to_scale = {"lin": float, "log": np.log, "log10": np.log10}
+        point = [
+            to_scale[problem.x_scales[index]](values[problem.x_names[index]])
+            for index in problem.x_free_indices
+        ]
+        problem.objective(np.array(point))  # fills the parameters into each condition
+        self.model, self.solver = objective.amici_model, objective.amici_solver
+        self.conditions = objective.edatas
+
+    def log_likelihood(self, derivatives=None):
+        """`derivatives` is `forward` or `adjoint`, to have the gradient computed as well."""
+        from amici.sim import sundials
+
+        self.solver.set_return_data_reporting_mode(sundials.RDataReporting.likelihood)
+        order = sundials.SensitivityOrder.first if derivatives else sundials.SensitivityOrder.none
+        self.solver.set_sensitivity_order(order)
+        self.solver.set_sensitivity_method(sundials.SensitivityMethod[derivatives or "none"])
+        results = sundials.run_simulations(self.model, self.solver, self.conditions, num_threads=1)
+        return sum(result.llh for result in results)
 
 
 if __name__ == "__main__":

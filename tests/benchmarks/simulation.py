@@ -4,10 +4,10 @@ import contextlib
 
 import numpy as np
 import roadrunner
-from measure import duration, fastest, geometric_mean, header, row
-from public_data import DATA
 
 import ratecraft as rc
+from measure import duration, fastest, geometric_mean, header, row
+from public_data import DATA
 from ratecraft.expression import symbols
 
 # Each with the end of a time course that shows its behaviour.
@@ -118,7 +118,9 @@ def compare(number):
     both = fastest(lambda: case.ours(rtol, workers=2)) / SETS
     singles = [{name: values[at] for name, values in case.sets.items()} for at in range(CHECKED)]
     alone = fastest(
-        lambda: [rc.simulate(case.model, case.times, one, None, case.select, rtol) for one in singles]
+        lambda: [
+            rc.simulate(case.model, case.times, one, None, case.select, rtol) for one in singles
+        ]
     )
     ratios = theirs / batch, theirs * CHECKED / alone, batch / both
     row(

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from ratecraft.expression import Expr
+from ratecraft.expression import QUANTITIES, Expr
 from ratecraft.inputs import Input
 from ratecraft.record import Record
 
@@ -46,6 +46,6 @@ class Experiment(Record):
             raise ValueError(f"the periods of experiment '{self.name}' are not in order")
         for targets in (self.initial, *(period.changes for period in self.periods)):
             for target in targets:
-                if target.op not in ("symbol", "amount", "concentration"):
+                if target.op not in QUANTITIES:
                     raise ValueError(f"'{target}' cannot be set: expected A, [A] or amount(A)")
         return self

@@ -115,8 +115,8 @@ class Model(Document):
     @property
     def names(self) -> list[str]:
         """Every name that a formula may use."""
-        parts = (*self.compartments, *self.species, *self.parameters, *self.reactions)
-        return [part.name for part in parts]
+        groups = (self.compartments, self.species, self.parameters, self.reactions)
+        return [part.name for group in groups for part in group]
 
     @property
     def definitions(self) -> dict[str, Expr]:

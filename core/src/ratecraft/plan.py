@@ -10,7 +10,7 @@ import numpy as np
 from ratecraft.arrays import Floats, Ints
 from ratecraft.errors import InputError, suggest
 from ratecraft.experiment import Experiment, Period
-from ratecraft.expression import TIME, ZERO, Expr, number, postorder, symbol
+from ratecraft.expression import QUANTITIES, TIME, ZERO, Expr, number, postorder, symbol
 from ratecraft.model import Model, Parameter, Rule
 
 
@@ -46,7 +46,9 @@ class Plan:
         self.readings = readings
         self._check_names()
         starts = np.array([experiment.start for experiment in experiments])[readings.experiment]
-        for row in np.flatnonzero(~(readings.time >= starts))[:1]:
+        if np.isnan(readings.time).any():
+            raise InputError("a time is not a number")
+        for row in np.flatnonzero(readings.time < starts)[:1]:
             raise InputError(f"time {readings.time[row]:g} is before the start at {starts[row]:g}")
 
     def _check_names(self) -> None:
@@ -71,6 +73,8 @@ class Plan:
 
 def target_name(target: Expr) -> str:
     """The name in `A`, `[A]` or `amount(A)`."""
+    if target.op not in QUANTITIES:
+        raise InputError(f"'{target}' cannot be set: expected A, [A] or amount(A)")
     return target.name or target.args[0].name
 
 

@@ -43,11 +43,13 @@ def simulate(
     rate rule. `initial` takes the same three forms. A single set that cannot be solved raises
     `SimulationError`; in a batch it is NaN and marked in `failed`.
     """
-    if not (0 < rtol < 1 and (atol is None or atol > 0)):
+    if not isinstance(model, Model):
+        raise InputError(f"expected a model, as `load_model` gives, not a {type(model).__name__}")
+    if not (_is_between(0, rtol, 1) and (atol is None or _is_between(0, atol, math.inf))):
         raise InputError("rtol must lie between 0 and 1, and atol must be positive")
-    grid = _numbers("times", times)
-    if grid.ndim != 1:
-        raise InputError("times must be a list of numbers")
+    grid = _numbers("times", times).copy()
+    if grid.ndim != 1 or not _is_between(-math.inf, start, math.inf):
+        raise InputError("times must be a list of numbers, and start a number")
     parameters, initial = parameters or {}, initial or {}
     sets, is_batch = _batch([*parameters.items(), *initial.items()])
     selected = None if select is None else (select,) if isinstance(select, str) else tuple(select)
@@ -56,6 +58,8 @@ def simulate(
     )
     values, failed, explain = simulation.run(sets, SolveOptions(rtol, atol, max_steps, workers))
     if not is_batch and failed[0]:
+        for name in np.array([*parameters, *initial])[np.isnan(sets[0])]:
+            raise InputError(f"the value of '{name}' is not a number")
         raise SimulationError(explain(0))
     values = values.reshape(len(sets), len(grid), len(names))
     return Outputs(values if is_batch else values[0], names, grid, failed, explain)
@@ -84,6 +88,10 @@ def steady_state(
         max_steps=max_steps,
     )
     return Outputs(course.values[..., 0, :], course.names, None, course.failed, course.explain)
+
+
+def _is_between(low: float, value: object, high: float) -> bool:
+    return isinstance(value, int | float | np.number) and bool(low < value < high)
 
 
 def _numbers(label: str, given: ArrayLike) -> Floats:
@@ -128,11 +136,7 @@ def _prepare(
 
     starts = {formula(target): symbol(f"start of {target}") for target in initial}
     experiment = Experiment.model_construct(initial=starts, periods=(Period(start=start),))
-    targets = list(parameters)
-    for target in map(formula, initial):
-        if target.op not in ("symbol", "amount", "concentration"):
-            raise InputError(f"'{target}' cannot be set: expected A, [A] or amount(A)")
-        targets.append(target_name(target))
+    targets = [*parameters, *(target_name(formula(target)) for target in initial)]
     for name in targets:
         if name not in names:
             raise InputError(f"the model has no '{name}'.{suggest(name, names)}")

@@ -49,8 +49,9 @@ class Simulation(ABC):
         count, size = sets.shape
         options = replace(options, rtol=min(options.rtol, 1e-6))
         steps = 0.1 * options.rtol ** (1 / 3) * np.where(sets == 0, 1e-2, np.abs(sets))
-        shifts = steps[:, :, None] * np.eye(size)
-        around = sets[:, None] + np.stack([shifts, -shifts])
+        with np.errstate(all="ignore"):
+            shifts = steps[:, :, None] * np.eye(size)
+            around = sets[:, None] + np.stack([shifts, -shifts])
         values, failed, explain = self.run(
             np.concatenate([sets, around.reshape(2 * count * size, size)]), options
         )
@@ -58,7 +59,7 @@ class Simulation(ABC):
         sides = values[count:].reshape(2, count, size, values.shape[1])
         solved = ~failed[count:].reshape(2, count, size, 1)
         above, below = np.where(solved, sides, centre[:, None])
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
             slopes = (above - below) / (solved.sum(axis=0) * steps[:, :, None])
         return Solution(centre, failed[:count], explain), slopes
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ratecraft.configuration import Configuration
 from ratecraft.errors import InputError, suggest
-from ratecraft.expression import TIME, Expr, parse, postorder, substitute, symbol
+from ratecraft.expression import QUANTITIES, TIME, Expr, parse, postorder, substitute, symbol
 from ratecraft.inputs import Input
 from ratecraft.model import Model
 from ratecraft.plan import target_name
@@ -67,7 +67,7 @@ class Reader:
         for key, text in given.items():
             with self.configuration.at(*keys, key):
                 target = symbol(key) if key in self.names else parse(key, self.names)
-                if target.op not in ("symbol", "amount", "concentration"):
+                if target.op not in QUANTITIES:
                     raise InputError("expected a name, [A] or amount(A)")
                 self.require_settable(name := target_name(target))
                 if name in seen:

@@ -22,10 +22,12 @@ from ratecraft.expression.node import (
     total,
 )
 from ratecraft.expression.numeric import evaluate
+from ratecraft.expression.operations import QUANTITIES
 from ratecraft.expression.parser import parse
 
 __all__ = [
     "ONE",
+    "QUANTITIES",
     "TIME",
     "ZERO",
     "Expr",

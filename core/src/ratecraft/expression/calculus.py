@@ -76,6 +76,14 @@ def _chain(y: Expr, changes: dict[int, Expr]) -> Expr:
     raise UnsupportedError(f"{op}() has no derivative here")
 
 
+def _can_overflow(node: Expr, partials: Mapping[Expr, object]) -> bool:
+    if node.op == "div":
+        return bool(partials[node.args[1]])
+    if node.op == "pow":
+        return node.args[1].op == "neg" or (node.args[1].value or 0) < 0
+    return node.op in ("exp", "log", "sinh", "cosh")
+
+
 def gradients(
     formulas: Sequence[Expr], variables: Iterable[Expr], constant_ops: Iterable[str] = ()
 ) -> list[dict[Expr, Expr]]:
@@ -98,6 +106,7 @@ def _propagate(
     formulas: Sequence[Expr], partials: dict[Expr, dict[Expr, Expr]], constant_ops: Iterable[str]
 ) -> list[dict[Expr, Expr]]:
     constant_ops = STEPWISE.union(constant_ops)
+    may_overflow: set[Expr] = set()
     for node in postorder(formulas, partials):
         changes: dict[Expr, dict[int, Expr]] = {}
         if node.op not in constant_ops:
@@ -105,7 +114,10 @@ def _propagate(
                 for variable, change in partials[arg].items():
                     changes.setdefault(variable, {})[at] = change
         chained = {variable: _chain(node, by_arg) for variable, by_arg in changes.items()}
-        partials[node] = {
-            variable: slope for variable, slope in chained.items() if slope is not ZERO
-        }
+        if node.op in ("div", "exp", "tanh", "atan") and node.args[-1] in may_overflow:
+            # These are flat where their argument is infinite, but the chain rule gives 0·∞.
+            chained = {by: select(apply("abs", s) < math.inf, s, 0) for by, s in chained.items()}
+        partials[node] = {by: slope for by, slope in chained.items() if slope is not ZERO}
+        if chained and (_can_overflow(node, partials) or not may_overflow.isdisjoint(node.args)):
+            may_overflow.add(node)
     return [partials[formula] for formula in formulas]

@@ -50,6 +50,8 @@ ELEMENTARY = (
     *("sin", "cos", "tan", "asin", "acos", "atan"),
     *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
 )
+QUANTITIES = ("symbol", "amount", "concentration")
+"""`A`, `amount(A)` and `[A]`."""
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 
 OPERATIONS: dict[str, Operation] = {

@@ -43,6 +43,7 @@ class Batch:
     def __init__(
         self, kernel: Kernel, tables: dict[str, NDArray[Any]], readings: int, steady_count: int
     ) -> None:
+        tables |= {"pivots": kernel.pivots}
         self._kernel, self._tables = kernel, tables  # the header points into both
         self._readings, self._steady_count = readings, steady_count
         self._runs = len(tables["setups"])
@@ -57,7 +58,7 @@ class Batch:
 
     def run(self, sets: Floats, options: SolveOptions, values: Floats) -> Floats:
         """Fills `values`, and returns each job's `OUTCOME_FIELDS` as (sets, runs, fields)."""
-        outcomes = np.zeros((len(sets), self._runs, len(OUTCOME_FIELDS)))
+        outcomes = np.full((len(sets), self._runs, len(OUTCOME_FIELDS)), float(Status.NEW))
         cores, done = options.workers or _core_count(), 0
         while done < len(sets) and self._runs:
             jobs = max(_SECONDS_PER_CALL / self._seconds_per_job, 4 * self._lanes) * cores
@@ -73,10 +74,10 @@ class Batch:
         self, sets: Floats, values: Floats, outcomes: Floats, options: SolveOptions, cores: int
     ) -> None:
         kernel, jobs = self._kernel, len(sets) * self._runs
-        counter = matrices = np.zeros(1)
+        matrices = outcomes  # unused without steady states
         if self._steady_count:
             matrices = np.zeros((len(sets) * self._steady_count, kernel.size + len(kernel.lu.rows)))
-        arrays = (sets, values, outcomes, matrices, counter)
+        arrays = (sets, values, outcomes, matrices)
 
         def work() -> None:
             workspace = kernel.take_workspace()

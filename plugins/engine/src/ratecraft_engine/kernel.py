@@ -12,7 +12,7 @@ from ratecraft.expression.calculus import STEPWISE
 from ratecraft_engine.codegen.code import Code
 from ratecraft_engine.codegen.jit import Library, lane_count
 from ratecraft_engine.driver import history
-from ratecraft_engine.driver.rodas import DENSE, STAGES
+from ratecraft_engine.driver.step import DENSE_TERMS, STAGES
 from ratecraft_engine.layout import (
     BLOCKS,
     EVENT_FIELDS,
@@ -49,6 +49,7 @@ class Kernel:
         stored_at = [(*entry, self.lu.slot[entry]) for entry in self.entries]
         self.structure = np.array(stored_at, dtype=np.int64).reshape(-1, 3).T
         """The rows, columns and slots of the Jacobian's entries."""
+        self.pivots = np.array([self.lu.slot[row, row] for row in range(size)], dtype=np.int32)
         self._workspaces: queue.SimpleQueue[Floats] = queue.SimpleQueue()
 
         distances = system.switches.distances()
@@ -61,7 +62,7 @@ class Kernel:
             algebraic=any(system.is_algebraic),
             history=system.has_history,
             steady=request.has_steady_state,
-            tangents=count > size,
+            tangents=bool(system.locate),
         )
         smooth = {
             "rates": _block(
@@ -85,7 +86,6 @@ class Kernel:
         }
         nodes = postorder(formula for stores in smooth.values() for formula in stores.values())
         hoisted = _constant_parts(nodes, smooth.values())
-        is_timed = TIME in postorder([*system.rates, *distances])
         self.sizes = {
             "states": size,
             "copies": count // size if size else 1,
@@ -98,7 +98,6 @@ class Kernel:
             "event_count": len(system.jumps),
             "carried_size": carried,
             "history_length": history.capacity(size) if system.has_history else 0,
-            "time_checks": 1 + is_timed,
         }
         lengths = {
             "given": len(request.parameters),
@@ -114,8 +113,10 @@ class Kernel:
             "lu": len(self.lu.rows),
             "coupling": len(self.couplings),
             "stages": STAGES * count,
-            "dense": len(DENSE) * count,
-            **dict.fromkeys(("drift", "mass", "y", "scale", "next", "trial"), count),
+            "dense": DENSE_TERMS * count,
+            **dict.fromkeys(
+                ("drift", "mass", "y", "scale", "unit", "faded", "next", "trial"), count
+            ),
             **dict.fromkeys(("near", "far", "probed"), len(distances)),
             "scratch": 0,
             "queue": QUEUE_CAPACITY * (2 + carried) if system.jumps else 0,
@@ -171,14 +172,16 @@ class Kernel:
         """Defines the routines, and returns the size of the scratch block that they share."""
         prepare = {target: node for node, target in hoisted.items()}
         prepared = {node: self._place(target) for node, target in hoisted.items()}
-        # What decides a comparison must come out the same in every routine.
-        deciding = set(postorder(n for n in smooth_nodes if n.op in STEPWISE and _is_switch(n)))
+        # What decides a comparison must come out the same in every routine. The rates hold none
+        # that varies: those are modes.
+        under_steps = set(postorder(node for node in smooth_nodes if node.op in STEPWISE))
+        deciding = dict.fromkeys(("prepare", "distances", "observe"), under_steps)
         scratch = 0
         for name, stores in (smooth | discrete | {"prepare": prepare}).items():
             places = prepared if name in smooth else {}
             nodes = postorder(stores.values(), places)
             places = places | {n: self._place(n) for n in nodes if n.op in ("slot", "time")}
-            exact = set(nodes) if name in discrete else deciding
+            exact = set(nodes) if name in discrete else deciding.get(name, ())
             targets = {self._place(target): formula for target, formula in stores.items()}
             needed = define_routine(
                 code, name, targets, places, self.offsets["scratch"], exact, name in discrete
@@ -235,18 +238,21 @@ class Kernel:
         for row, parts in enumerate(terms):
             rate, noise = slot("out", row), _ROUNDING * total(apply("abs", part) for part in parts)
             stores[rate] = select(apply("abs", rate) <= noise, 0, rate)
-        pivots = [slot("lu", pivot) for pivot in self.lu.pivots]
-        shift = _NEWTON_SHIFT * apply("max", 1e-100, *(apply("abs", pivot) for pivot in pivots))
-        return stores | {pivot: pivot + shift for pivot in pivots}
+        sizes: list[list[Expr]] = [[] for _ in range(self.size)]
+        for row, column in self.entries:
+            sizes[row].append(apply("abs", slot("lu", self.lu.slot[row, column])))
+        own = [apply("max", 1e-100, *row) for row in sizes]
+        shared = apply("max", 0, *own)
+        for row, size in enumerate(own):
+            pivot = slot("lu", self.lu.slot[row, row])
+            stores[pivot] = pivot + _NEWTON_SHIFT * select(
+                register("is_shift_shared"), shared, size
+            )
+        return stores
 
 
 def _block(name: str, formulas: Iterable[Expr]) -> Stores:
     return {slot(name, index): formula for index, formula in enumerate(formulas)}
-
-
-def _is_switch(node: Expr) -> bool:
-    """Whether it compares with more than zero. A power's sign is the same however computed."""
-    return ZERO not in node.args and node.op not in ("and", "or", "not") or node.args[0].op == "add"
 
 
 def _constant_parts(nodes: list[Expr], routines: Iterable[Stores]) -> Stores:

@@ -7,21 +7,20 @@ registers. Blocks follow, whose sizes depend on the model and whose offsets are 
 from enum import IntEnum, auto
 from typing import NamedTuple
 
+_READ_BY_ROUTINES = (
+    *("time", "start_time", "mask", "shift", "is_shift_shared", "firing"),
+    *("typical", "slack_relative", "slack_absolute"),
+    *("recorded", "history_offset", "history_capacity", "history_stride"),
+)
+_WRITTEN_BY_ROUTINES = ("next_switch", "step_limit")
+_OF_THE_DRIVER = (
+    *("job", "status", "segment", "point", "output_offset", "starting", "changing"),
+    *("t", "h", "end", "horizon", "rising_until", "next_output", "next_event", "queued", "random"),
+    *("steps", "rejections", "is_unscaled", "strain", "next_look"),
+)
 REGISTERS = {
     name: offset
-    for offset, name in enumerate(
-        (
-            # Read by a model's routines.
-            *("time", "start_time", "mask", "shift", "slack_relative", "slack_absolute", "firing"),
-            *("recorded", "history_offset", "history_capacity", "history_stride"),
-            # Written by them.
-            *("next_switch", "step_limit"),
-            # The driver's own.
-            *("job", "status", "segment", "point", "output_offset", "starting", "changing"),
-            *("t", "h", "end", "next_output", "next_event", "queued", "random"),
-            *("steps", "rejections", "is_unscaled"),
-        )
-    )
+    for offset, name in enumerate((*_READ_BY_ROUTINES, *_WRITTEN_BY_ROUTINES, *_OF_THE_DRIVER))
 }
 
 ROUTINES = (
@@ -31,17 +30,17 @@ ROUTINES = (
 BLOCKS = (
     *("given", "setup", "row", "constants", "stored", "hoisted", "observed"),
     *("events", "armed", "carried", "lu", "coupling", "drift", "mass"),
-    *("y", "scale", "next", "trial", "stages", "dense", "near", "far", "probed"),
+    *("y", "scale", "unit", "faded", "next", "trial", "stages", "dense", "near", "far", "probed"),
     *("scratch", "queue", "history"),
 )
 SIZES = (
     *("states", "copies", "parameters", "setup_size", "row_size", "constant_count", "lu_size"),
-    *("root_count", "event_count", "carried_size", "history_length", "time_checks"),
+    *("root_count", "event_count", "carried_size", "history_length"),
     *("experiments", "readings", "steady_count"),
 )
 TABLES = (
     *("first_segment", "setups", "segments", "rows"),
-    *("point_time", "point_constants", "first_copy", "copy_from", "copy_to"),
+    *("point_time", "point_constants", "first_copy", "copy_from", "copy_to", "pivots"),
 )
 HEADER = {name: index for index, name in enumerate((*ROUTINES, *BLOCKS, *SIZES, *TABLES))}
 
@@ -62,6 +61,8 @@ class Segment(NamedTuple):
     first_point: float
     steady_index: float
     """Where the Jacobian at its steady state goes, or -1."""
+    horizon: float
+    """The experiment's last time."""
 
 
 class Features(NamedTuple):
@@ -76,9 +77,18 @@ class Features(NamedTuple):
     steady: bool
     tangents: bool
 
+    @property
+    def tries_explicit(self) -> bool:
+        return not (self.algebraic or self.steady)
+
 
 class Status(IntEnum):
     FINE = 0
+    # Each of the driver's three passes takes the jobs that have one of these.
+    NEW = auto()
+    STIFF = auto()
+    REGROWN = auto()
+    TAKEN = auto()
     TOO_MANY_STEPS = auto()
     STEP_TOO_SMALL = auto()
     INCONSISTENT = auto()

@@ -165,7 +165,7 @@ def _compute(node: Expr, args: list[Value], is_exact: bool) -> Value:
         return functools.reduce(_ON_REALS[op], args)
     if op in _UNARY:
         return _UNARY[op](args[0])
-    if op in ("past", "past_rate"):
+    if op.startswith("past"):
         return history.look_up(Routine(args[0].code).workspace, op, *args)
     if op == "pow" and (exponent := node.args[1].value) is not None:
         if exponent == 0.5:

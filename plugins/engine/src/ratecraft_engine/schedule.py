@@ -58,10 +58,10 @@ class Timeline:
                 is_timed = span > 0 and period.start > -math.inf
                 first_step = span * _FIRST_STEP_SHARE if is_timed else _FIRST_STEP_TO_STEADY_STATE
             segments.append(
-                Segment(start, end, first_step, bool(period.changes), 0, 0, steady_index)
+                Segment(start, end, first_step, bool(period.changes), 0, 0, steady_index, last)
             )
-        # The last readings have a segment of no length, so that they follow any event at their time.
-        self.segments.append([*segments, Segment(math.nan, math.nan, math.nan, 0, 1, 0, -1)])
+        # The last readings have a segment of no length, to follow any event at their time.
+        self.segments.append([*segments, Segment(math.nan, math.nan, math.nan, 0, 1, 0, -1, last)])
         self._changes += [*(period.changes for period in periods), {}]
         return np.where(times == last, len(periods), np.searchsorted(starts, times, "right") - 1)
 
@@ -75,7 +75,8 @@ def build_tables(
 ) -> dict[str, NDArray[Any]]:
     """The tables for running these of the timeline's experiments, of which some may repeat.
 
-    Each column of `copies` is a run, a reading that gives its time, an observed formula, and a place in the output.
+    Each column of `copies` is a run, the reading whose time it is, an observed formula, and the
+    place in the output that gets its value.
     """
     run, reading, source, target = copies
     own = [timeline.segments[index] for index in runs]

@@ -45,10 +45,11 @@ def sensitivity_batch(
         for by, slope in slopes.items()
     ]
     count, formulas = len(readings.time), len(system.observed)
-    runs, followed, copies = [], [], []
+    runs: list[int] = []
+    followed, copies = [], []
     for experiment, rows in enumerate(timeline.rows):
         own = readings.formula[rows]
-        parts = [(len(runs), rows, own, rows)]
+        parts: list[tuple[int, Ints, Ints | int, Ints]] = [(len(runs), rows, own, rows)]
         for at, (formula, parameter, _) in enumerate(direct, (1 + width) * formulas):
             if parameter not in moving[experiment] and len(chosen := rows[own == formula]):
                 parts.append((len(runs), chosen, at, (1 + parameter) * count + chosen))

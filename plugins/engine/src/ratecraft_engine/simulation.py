@@ -17,7 +17,7 @@ from ratecraft_engine.system.semantics import Request
 from ratecraft_engine.system.system import build_system
 
 _CAUSES = {
-    Status.TOO_MANY_STEPS: "the solver reached its limit of {steps:.0f} steps at time {t:g}",
+    Status.TOO_MANY_STEPS: "the solver reached its limit of {steps} steps at time {t:g}",
     Status.STEP_TOO_SMALL: "the solver cannot go past time {t:g}, where a rate is not a finite "
     "number or the solution grows without bound",
     Status.INCONSISTENT: "no solution of the algebraic rules was found at time {t:g}",
@@ -58,7 +58,7 @@ class EngineSimulation(Simulation):
     def run(self, sets: Floats, options: SolveOptions) -> Solution:
         values = np.empty((len(sets), len(self._readings.time)))
         outcomes = self._batch.run(self._checked(sets), options, values)
-        return self._solution(values, outcomes, self._runs)
+        return self._solution(values, outcomes, self._runs, options)
 
     def sensitivities(self, sets: Floats, options: SolveOptions) -> tuple[Solution, Floats]:
         readings = len(self._readings.time)
@@ -67,7 +67,7 @@ class EngineSimulation(Simulation):
         batch, runs = self._sensitivity_batch
         values = np.zeros((len(sets), 1 + sets.shape[1], readings))
         outcomes = batch.run(self._checked(sets), options, values)
-        solution = self._solution(values, outcomes, runs)
+        solution = self._solution(values, outcomes, runs, options)
         return solution._replace(values=values[:, 0]), values[:, 1:]
 
     @functools.cached_property
@@ -80,14 +80,16 @@ class EngineSimulation(Simulation):
             raise ValueError(f"expected (sets, {len(self._request.parameters)}), not {sets.shape}")
         return np.ascontiguousarray(sets, dtype=np.float64)
 
-    def _solution(self, values: Floats, outcomes: Floats, runs: Ints) -> Solution:
-        failed = outcomes[:, :, 0].any(axis=1)
+    def _solution(
+        self, values: Floats, outcomes: Floats, runs: Ints, options: SolveOptions
+    ) -> Solution:
+        failed = np.count_nonzero(outcomes[:, :, 0], axis=1) > 0
         values[failed] = math.nan
 
         def explain(index: int) -> str:
             for run in np.flatnonzero(outcomes[index, :, 0]):
-                status, t, steps, end = outcomes[index, run]
-                cause = _CAUSES[Status(status)].format(t=t, steps=steps - 1)
+                status, t, _, end = outcomes[index, run]
+                cause = _CAUSES[Status(status)].format(t=t, steps=options.max_steps)
                 if status == Status.UNSTABLE:
                     return cause
                 name = self._timeline.experiments[runs[run]].name

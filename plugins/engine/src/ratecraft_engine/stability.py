@@ -6,7 +6,7 @@ from ratecraft.arrays import Bools, Floats
 from ratecraft_engine.kernel import Kernel
 
 # Conservation laws give eigenvalues that are zero only to within rounding.
-_ZERO = 1e-8
+_ZERO = 1e-12
 
 
 def is_unstable(kernel: Kernel, exported: Floats) -> Bools:

@@ -11,6 +11,7 @@ from ratecraft.dataset import Observable
 from ratecraft.editing import start_values, values_set
 from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import (
+    QUANTITIES,
     TIME,
     Expr,
     evaluate,
@@ -113,7 +114,7 @@ class _Scales:
         # What is neither a factor nor an exponent is mostly a level, such as a Michaelis constant.
         levels = {name for name, slope, _ in slopes if name in symbols(slope)} - self.exponents
         sizes = dict.fromkeys(levels, level) | self.typical
-        named = (node for node in nodes if node.op in ("symbol", "amount", "concentration"))
+        named = (node for node in nodes if node.op in QUANTITIES)
         point = {node: sizes.get(target_name(node), 1.0) for node in named} | {TIME: self.span / 2}
         self.of_factors: dict[str, list[float]] = defaultdict(list)
         for name, slope, goal in slopes:

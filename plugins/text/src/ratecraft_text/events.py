@@ -3,7 +3,7 @@
 from typing import Any
 
 from ratecraft.errors import suggest
-from ratecraft.expression import TIME
+from ratecraft.expression import TIME, call, postorder
 from ratecraft.expression.operations import COMPARISONS
 from ratecraft.model import Event
 from ratecraft_text.formulas import Formulas
@@ -22,8 +22,11 @@ _CONDITIONS = (*COMPARISONS, "and", "or", "xor", "not")
 
 def read_event(text: EventText, name: str, formulas: Formulas) -> Event:
     moment = text.trigger.match(r"(?P<clock>t|time)\s*+==?(?P<time>[^&|]*)")
-    if moment and formulas.read(moment["clock"]) is TIME:
-        trigger = TIME >= formulas.read(moment["time"])
+    at = moment and formulas.read(moment["clock"]) is TIME and formulas.read(moment["time"])
+    if at and TIME in postorder([at]):  # a time that recurs, as in `t == floor(t)`
+        trigger = call("eq", TIME, at)
+    elif at:
+        trigger = TIME >= at
     else:
         trigger = formulas.read(text.trigger)
         if str(text.keyword) == "at" and trigger.op not in _CONDITIONS:

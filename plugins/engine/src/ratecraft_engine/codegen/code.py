@@ -10,7 +10,6 @@ from ratecraft_engine.codegen.values import (
     REAL,
     Cell,
     Memory,
-    Operand,
     Value,
     constant,
 )
@@ -128,6 +127,6 @@ class Code:
             yield self.call_external("llvm.cttz.i64", bits, constant(self, True, FLAG, False))
 
 
-def weighted_sum(weights: Sequence[float], values: Sequence[Value]) -> Operand:
+def weighted_sum(weights: Sequence[float], values: Sequence[Value]) -> Value:
     terms = [v if w == 1 else w * v for w, v in zip(weights, values, strict=True) if w]
-    return sum(terms[1:], terms[0]) if terms else 0.0
+    return sum(terms[1:], terms[0])

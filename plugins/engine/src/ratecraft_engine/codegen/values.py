@@ -208,6 +208,16 @@ class Memory:
         stored = Value(self.code, self.element, self.is_vector, "").like(value)
         self.code.lines.append(f"store {stored}, {self + offset}")
 
+    def publish(self, value: Value) -> None:
+        """Stores the first element so that a thread that sees it sees all earlier stores."""
+        self.code.lines.append(f"store atomic {value}, {self} release, align 8")
+
+    def exchange(self, expected: Value, new: Value) -> Value:
+        """Atomically replaces the first real if it is as expected, and tells whether it was."""
+        operands = f"{self}, {expected.reinterpret()}, {new.reinterpret()}"
+        pair = self.code.emit("{i64, i1}", False, f"cmpxchg {operands} acquire monotonic")
+        return pair.derive(f"extractvalue {pair}, 1", FLAG)
+
     def scalars(self) -> Memory:
         """An array of vectors as the flat array of their elements."""
         return Memory(self.code, self.pointer, self.element)

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from ratecraft_engine.codegen.values import Value, larger, where
+from ratecraft_engine.codegen.values import Value, larger
 from ratecraft_engine.driver import history, jobs, outputs
+from ratecraft_engine.driver.algebraic import Newton
 from ratecraft_engine.driver.events import Queue
 from ratecraft_engine.driver.frame import EPSILON, Frame
-from ratecraft_engine.layout import Status
-
-_NEWTON_ROUNDS = 100
 
 
 def attend(frame: Frame, due: Value) -> Value:
@@ -76,7 +74,7 @@ def _execute_events(frame: Frame, lanes: Value) -> None:
 
 def _settle(frame: Frame, lanes: Value, first: Callable[[Value], None] | None = None) -> None:
     """Updates modes, constant parts and algebraic states. `first` may depend on the last."""
-    code, block = frame.code, frame.block
+    code = frame.code
 
     def refresh(lanes: Value) -> None:
         if first:
@@ -88,26 +86,9 @@ def _settle(frame: Frame, lanes: Value, first: Callable[[Value], None] | None = 
     if not frame.features.algebraic:
         refresh(lanes)
         return
-    moving, was_small = code.variable(lanes), code.variable(code.vector(False))
-    rounds, size = code.variable(code.index(0)), code.variable(code.vector(0.0))
+    moving = code.variable(lanes)
+    newton = Newton(frame)
     with code.loop() as go_on_if:
         refresh(lanes)
         go_on_if(moving.value)
-        # An endlessly short step holds the other states still, and is a Newton step for these.
-        frame.lane.shift.value = 1e250
-        frame.rates_into(block.trial, frame.lane.t.value)
-        frame.run("jacobian")
-        frame.run("factor")
-        frame.solve(block.trial)
-        moved = code.variable(code.vector(0.0))
-        for i in code.range(frame.count):
-            change = where(moving.value & block.mass[i].equals(0), block.trial[i], 0.0)
-            block.y[i] += change
-            moved.value += abs(change)
-            size.value = larger(size.value, abs(block.y[i]))
-        is_small = moved.value <= 1e-10 * size.value
-        moving.value &= ~(is_small & was_small.value)
-        was_small.value = is_small
-        rounds.value += 1
-        frame.fail(moving.value & (rounds.value >= _NEWTON_ROUNDS), Status.INCONSISTENT)
-        moving.value &= frame.is_running
+        moving.value = newton.iterate(moving.value)

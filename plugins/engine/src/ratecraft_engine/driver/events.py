@@ -2,7 +2,7 @@
 
 import math
 
-from ratecraft_engine.codegen.values import Cell, Memory, Value, smaller, where
+from ratecraft_engine.codegen.values import Cell, Value, smaller, where
 from ratecraft_engine.driver.frame import Frame
 from ratecraft_engine.layout import EVENT_FIELDS, QUEUE_CAPACITY, Status
 
@@ -15,9 +15,9 @@ class Queue:
 
     def __init__(self, frame: Frame, lane: Value) -> None:
         self.frame, self.lane, self.code = frame, lane, frame.code
-        self.now: Value = frame.lane.t[lane]
-        self.stride: Value = frame.size.carried_size + _CARRIED
-        self.entries: Memory = frame.block.queue.scalars() + lane * self.stride * QUEUE_CAPACITY
+        self.now = frame.lane.t[lane]
+        self.stride = frame.size.carried_size + _CARRIED
+        self.entries = frame.block.queue.scalars() + lane * self.stride * QUEUE_CAPACITY
 
     def add_triggered(self) -> None:
         frame, code, lane = self.frame, self.code, self.lane
@@ -86,4 +86,4 @@ class Queue:
         """Lehmer's generator. Every job starts it alike, so results do not depend on the lane."""
         state, modulus = self.frame.lane.random, 2**31 - 1
         state[self.lane] = state[self.lane].index() * 950706376 % modulus
-        return state[self.lane] / modulus  # type: ignore[no-any-return]
+        return state[self.lane] / modulus

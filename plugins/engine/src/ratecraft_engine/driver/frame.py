@@ -1,6 +1,6 @@
 """The driver's view of its arguments, its header and its workspace."""
 
-from types import SimpleNamespace
+from typing import Generic, TypeVar
 
 from ratecraft_engine.codegen.code import Code
 from ratecraft_engine.codegen.values import (
@@ -11,21 +11,29 @@ from ratecraft_engine.codegen.values import (
     Memory,
     Operand,
     Value,
-    larger,
     smaller,
-    where,
 )
 from ratecraft_engine.layout import BLOCKS, HEADER, REGISTERS, SIZES, Features, Segment, Status
 
 EPSILON = 2.0**-52
 
-# With no `atol`, a state's error may be this share of its largest size so far, times `rtol`.
-ABSOLUTE_SHARE = 1e-3
-
 PARAMETERS = (
     "ptr %header, ptr %workspace, ptr %sets, ptr %values, ptr %outcomes, ptr %matrices, "
-    "ptr %counter, i64 %jobs, double %max_steps, double %rtol, double %atol"
+    "i64 %jobs, double %max_steps, double %rtol, double %atol"
 )
+
+
+T = TypeVar("T")
+
+
+class Named(Generic[T]):
+    """A mapping that is read by attribute."""
+
+    def __init__(self, items: dict[str, T]) -> None:
+        self._items = items
+
+    def __getattr__(self, name: str) -> T:
+        return self._items[name]
 
 
 class Frame:
@@ -40,19 +48,19 @@ class Frame:
         self.max_steps, self.rtol, self.atol = (
             Value(code, REAL, False, f"%{name}").spread() for name in ("max_steps", "rtol", "atol")
         )
-        self.lane = SimpleNamespace(
-            **{name: Cell(self.workspace + offset) for name, offset in REGISTERS.items()}
+        self.lane = Named(
+            {name: Cell(self.workspace + offset) for name, offset in REGISTERS.items()}
         )
-        self.block = SimpleNamespace(
-            **{name: self.workspace + self.header[HEADER[name]] for name in BLOCKS}
-        )
-        self.size = SimpleNamespace(**{name: self.header[HEADER[name]] for name in SIZES})
-        self.count: Value = self.size.states * self.size.copies
+        self.block = Named({name: self.workspace + self.header[HEADER[name]] for name in BLOCKS})
+        self.size = Named({name: self.header[HEADER[name]] for name in SIZES})
+        self.count = self.size.states * self.size.copies
         """The states, with their tangents."""
-        self.scale_share = where(self.atol > 0, 0.0, self.rtol * ABSOLUTE_SHARE)
+        self.wanted = code.variable(code.real(Status.NEW))
+        """The status of the jobs that this pass takes."""
+        self.cursor = code.variable(code.index(0))
 
     def table(self, name: str) -> Memory:
-        is_index = name in ("first_segment", "first_copy", "copy_from", "copy_to")
+        is_index = name in ("first_segment", "first_copy", "copy_from", "copy_to", "pivots")
         return self.code.memory_at(self.header[HEADER[name]], SHORT_INDEX if is_index else REAL)
 
     def segment(self, lane: Value, field: str) -> Value:
@@ -95,17 +103,22 @@ class Frame:
             for copy in self.code.range(1, self.size.copies):
                 self.run("solve", out=right_side + copy * self.size.states)
 
-    def tolerance(self, size: Value, scale: Value) -> Value:
-        return self.rtol * size + (self.scale_share * scale + larger(self.atol, 1e-290))
+    @property
+    def is_explicit(self) -> Value:
+        return self.wanted.value.equals(Status.NEW) & self.features.tries_explicit
+
+    @property
+    def is_strict(self) -> Value:
+        return self.wanted.value.equals(Status.REGROWN)
 
     @property
     def is_running(self) -> Value:
-        return (self.lane.job.value >= 0) & self.lane.status.value.equals(Status.FINE)  # type: ignore[no-any-return]
+        return (self.lane.job.value >= 0) & self.lane.status.value.equals(Status.FINE)
 
     @property
     def stop(self) -> Value:
         """The next time at which something discrete is known to happen."""
-        stop: Value = self.lane.end.value
+        stop = self.lane.end.value
         if self.features.switches:
             stop = smaller(smaller(stop, self.lane.next_switch.value), self.lane.next_event.value)
         return stop

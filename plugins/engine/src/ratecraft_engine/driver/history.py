@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from ratecraft_engine.codegen.values import REAL, Cell, Memory, Value, larger, where
+from ratecraft_engine.codegen.values import REAL, Cell, Memory, Value, larger, smaller, where
 from ratecraft_engine.driver.frame import Frame
-from ratecraft_engine.driver.rodas import DENSE, interpolant
+from ratecraft_engine.driver.step import DENSE_TERMS, interpolant
 from ratecraft_engine.layout import HEADER, REGISTERS
 
-_PER_STATE = 2 + len(DENSE)
+_PER_STATE = 2 + DENSE_TERMS
+_REACH = 4
 _NUMBERS_PER_LANE = 4_000_000
 
 
@@ -52,7 +53,10 @@ def record(frame: Frame, lanes: Value, t: Value, h: Value, parts: Sequence[Memor
 
 
 def look_up(workspace: Memory, op: str, state: Value, time: Value) -> Value:
-    """A state's value (`past`) or slope (`past_rate`); NaN if the ring no longer holds it."""
+    """A state's value (`past`) or slope (`past_rate`), NaN if the ring no longer holds it.
+
+    `past_reach` is the time that the next few steps took from then on.
+    """
     code = workspace.code
     if op not in code:
         with code.function(op, "ptr %workspace, ptr %state, ptr %time"):
@@ -73,7 +77,13 @@ def look_up(workspace: Memory, op: str, state: Value, time: Value) -> Value:
                 )
                 value, slope = interpolant((wanted - entry[0]) / entry[1], start, end, dense)
                 is_lost = (wanted < entry[0]) & (low.value > 0)
-                times[lane] = where(is_lost, math.nan, value if op == "past" else slope / entry[1])
+                later = smaller(low.value + _REACH, ring.count)
+                found = {
+                    "past": value,
+                    "past_rate": slope / entry[1],
+                    "past_reach": where(later < ring.count, ring[later][0] - wanted, math.inf),
+                }
+                times[lane] = where(is_lost, math.nan, found[op])
     result = code.variable(time)
     code.call(f"@{op}", workspace, code.variable(state).memory, result.memory)
     return result.value

@@ -2,12 +2,14 @@
 
 import math
 
-from ratecraft_engine.codegen.values import INDEX, Value, larger, smaller, where
+from ratecraft_engine.codegen.values import Value, larger, smaller, where
 from ratecraft_engine.driver.frame import Frame
-from ratecraft_engine.driver.rodas import UNKNOWN_SCALE
 from ratecraft_engine.layout import Status
 
 OUTCOME_FIELDS = ("status", "t", "steps", "end")
+
+# How long states take to rise from zero, in first steps.
+_RISING_STEPS = 10
 
 
 def advance(frame: Frame, lanes: Value) -> None:
@@ -25,10 +27,8 @@ def advance(frame: Frame, lanes: Value) -> None:
 def _next_job(frame: Frame, lane: Value) -> None:
     code, registers, size = frame.code, frame.lane, frame.size
     with code.when(registers.job[lane] >= 0):
-        outcome = frame.outcomes + registers.job[lane].index() * len(OUTCOME_FIELDS)
-        for at, name in enumerate(OUTCOME_FIELDS):
-            outcome[at] = getattr(registers, name)[lane]
-    job = code.emit(INDEX, False, "atomicrmw add ptr %counter, i64 1 monotonic")
+        _report(frame, lane)
+    job = _claim(frame)
     registers.job[lane] = where(job < frame.jobs, job, -1)
     with code.when(job < frame.jobs):
         row, experiment = job / size.experiments, job % size.experiments
@@ -36,10 +36,31 @@ def _next_job(frame: Frame, lane: Value) -> None:
         frame.load_row(frame.block.setup, lane, frame.table("setups"), experiment, size.setup_size)
         registers.output_offset[lane] = row * size.readings
         registers.segment[lane] = frame.table("first_segment")[experiment] - 1
-        for name in ("status", "steps", "rejections", "queued", "recorded"):
+        for name in ("status", "steps", "rejections", "queued", "recorded", "strain", "next_look"):
             getattr(registers, name)[lane] = 0.0
         registers.starting[lane] = registers.random[lane] = 1.0
         registers.next_event[lane] = math.inf
+
+
+def _report(frame: Frame, lane: Value) -> None:
+    """Whatever stopped the explicit method, the implicit one has the last word."""
+    outcome = frame.outcomes + frame.lane.job[lane].index() * len(OUTCOME_FIELDS)
+    status, *details = (getattr(frame.lane, name)[lane] for name in OUTCOME_FIELDS)
+    for at, detail in enumerate(details, 1):
+        outcome[at] = detail
+    was_given_up = frame.is_explicit & status.differs(Status.FINE) & status.differs(Status.REGROWN)
+    outcome.publish(where(was_given_up, Status.STIFF, status))
+
+
+def _claim(frame: Frame) -> Value:
+    """The next job of this pass that no other thread has taken, or one past the last."""
+    with frame.code.loop() as go_on_if:
+        job = frame.cursor.value
+        go_on_if(job < frame.jobs)
+        frame.cursor.value = job + 1
+        status = frame.outcomes + job * len(OUTCOME_FIELDS)
+        go_on_if(~status.exchange(frame.wanted.value, frame.code.real(Status.TAKEN)))
+    return job
 
 
 def _next_segment(frame: Frame, lane: Value) -> None:
@@ -53,6 +74,11 @@ def _next_segment(frame: Frame, lane: Value) -> None:
     registers.t[lane] = t = given("start", registers.t[lane])
     registers.end[lane] = given("end", t)
     registers.h[lane] = given("first_step", registers.h[lane])
+    rising_until = t + _RISING_STEPS * frame.segment(lane, "first_step")
+    registers.rising_until[lane] = where(
+        rising_until > t, rising_until, registers.rising_until[lane]
+    )
+    registers.horizon[lane] = frame.segment(lane, "horizon")
     registers.changing[lane] = frame.segment(lane, "has_changes")
     registers.point[lane] = point = frame.segment(lane, "first_point")
     registers.next_output[lane] = frame.table("point_time")[point.index()]
@@ -70,10 +96,13 @@ def measure_scales(frame: Frame, lanes: Value) -> None:
         most.value = larger(most.value, size)
     is_unscaled = most.value.equals(0)
     # A start that is negligible beside the others would only make the solver chase rounding.
-    typical = where(is_unscaled, 0.0, UNKNOWN_SCALE * larger(least.value, 1e-9 * most.value))
+    typical = where(is_unscaled, 1e-30, larger(least.value, 1e-9 * most.value))
     for i in code.range(frame.count):
         size = abs(block.y[i])
-        block.scale[i] = where(lanes, where(size > 0, size, typical), block.scale[i])
+        block.scale[i] = where(lanes, size, block.scale[i])
+        block.unit[i] = where(lanes, where(size > 0, size, math.inf), block.unit[i])
+        block.faded[i] = where(lanes, 0.0, block.faded[i])
+    registers.typical.put(lanes, typical)
     registers.is_unscaled.put(lanes, is_unscaled.real())
     registers.slack_relative.value = 10 * frame.rtol
-    registers.slack_absolute.put(lanes, where(is_unscaled, 1e100, 100 * frame.atol))
+    registers.slack_absolute.put(lanes, 100 * frame.atol + where(is_unscaled, 1e-12, 0.0))

@@ -10,24 +10,32 @@ from ratecraft_engine.driver import discrete, history, stepping
 from ratecraft_engine.driver.frame import PARAMETERS, Frame
 from ratecraft_engine.layout import Features, Status
 
-_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 7, ctypes.c_int64, *[ctypes.c_double] * 3)
+_SIGNATURE = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 6, ctypes.c_int64, *[ctypes.c_double] * 3)
 
 
 def _define(code: Code, features: Features) -> None:
     with code.function("drive", PARAMETERS):
         frame = Frame(code, features)
-        frame.lane.job.value = -1.0
-        frame.lane.segment.value = 0.0
-        frame.lane.status.value = Status.TOO_MANY_STEPS  # as any failed lane, it takes a new job
         if features.history:
             history.set_up(frame)
-        due = code.variable(code.vector(True))
-        with code.loop() as go_on_if:
-            with code.loop() as attend_if:
-                attend_if(due.value)
-                due.value = discrete.attend(frame, due.value)
-            go_on_if(frame.is_running)
-            due.value = stepping.step_all(frame)
+        for waiting in code.range(Status.NEW, Status.TAKEN):
+            frame.wanted.value = waiting.real()
+            _run_pass(frame)
+
+
+def _run_pass(frame: Frame) -> None:
+    code = frame.code
+    frame.cursor.value = 0
+    frame.lane.job.value = -1.0
+    frame.lane.segment.value = 0.0
+    frame.lane.status.value = Status.NEW  # a lane that is not running takes a job
+    due = code.variable(code.vector(True))
+    with code.loop() as go_on_if:
+        with code.loop() as attend_if:
+            attend_if(due.value)
+            due.value = discrete.attend(frame, due.value)
+        go_on_if(frame.is_running)
+        due.value = stepping.step_all(frame)
 
 
 @functools.cache
@@ -38,5 +46,5 @@ def _library(features: Features) -> Library:
 
 
 def driver(features: Features) -> Callable[..., None]:
-    """Runs jobs until the shared counter passes their number. It releases the interpreter lock."""
+    """Runs jobs until none is left to take. It releases the interpreter lock."""
     return _SIGNATURE(_library(features).address("drive"))

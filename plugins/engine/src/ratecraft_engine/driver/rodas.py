@@ -4,11 +4,9 @@ The coefficients are Steinebach's (2023). With W = M/(γh) − J, stage s solves
 W kₛ = f(t + αₛh, y + Σ aₛⱼ kⱼ) + M Σ cₛⱼ kⱼ/h + dₛ h ∂f/∂t, and the last stage is the error.
 """
 
-from collections.abc import Callable
-
 from ratecraft_engine.codegen.code import weighted_sum
-from ratecraft_engine.codegen.values import Memory, Value, larger, where
-from ratecraft_engine.driver.frame import Frame
+from ratecraft_engine.codegen.values import Value
+from ratecraft_engine.driver.step import Step, interpolant
 
 # fmt: off
 GAMMA = 0.21193756319429014
@@ -50,100 +48,49 @@ DENSE = (
      -52.072871366152654, -59.78993625266729, -0.15582684282751913, 4.883087185713722),
 )
 # fmt: on
-STAGES = len(A)
 
 # Where in a step the interpolant is checked: off centre, where an odd error would vanish.
 _CHECKED_AT = 0.4
-# Tangents are controlled too, since they can move while the states rest, but less strictly.
-_TANGENT_SLACK = 10.0
-# A state that starts at zero is taken to have this share of the others' size.
-UNKNOWN_SCALE = 1e-3
 
 
-def interpolant(theta: Value, start: Value, end: Value, dense: list[Value]) -> tuple[Value, Value]:
-    """A state at the share θ of a step, and its derivative by θ."""
-    bend = dense[0] + theta * (dense[1] + theta * dense[2])
-    chord = (end - start) + (1 - theta) * bend
-    turn = (1 - theta) * (dense[1] + 2 * theta * dense[2]) - bend
-    return start + theta * chord, chord + theta * turn
-
-
-class Step:
-    """Emits an attempt from `y` at `t` to `next` at `t + h`."""
-
-    def __init__(self, frame: Frame, t: Value, h: Value) -> None:
-        self.frame, self.t, self.h = frame, t, h
-        code, block = frame.code, frame.block
-        self.k: list[Memory] = [block.stages + frame.count * stage for stage in range(STAGES)]
-        self.dense: list[Memory] = [block.dense + frame.count * at for at in range(len(DENSE))]
-        self.per_h = 1 / h
-        frame.lane.shift.value = self.per_h * (1 / GAMMA)
-        frame.run("jacobian", time=t)
-        frame.run("factor")
-        for stage in range(STAGES):
-            for i in code.range(frame.count):
-                earlier = [k[i] for k in self.k[:stage]]
-                if stage:
-                    block.trial[i] = block.y[i] + weighted_sum(A[stage], earlier)
-                known = self._with_mass(i, self.per_h * weighted_sum(C[stage], earlier))
-                known = known if stage else code.vector(0.0)
-                self.k[stage][i] = known + (D[stage] * h) * block.drift[i] if D[stage] else known
-            state = block.trial if stage else block.y
-            frame.run("rates", state, self.k[stage], t + ALPHA[stage] * h)
-            frame.solve(self.k[stage])
-        largest = code.variable(code.vector(1e-30))
+def attempt(step: Step) -> None:
+    frame, k, h = step.frame, step.k, step.h
+    code, block = frame.code, frame.block
+    frame.lane.shift.value = step.per_h * (1 / GAMMA)
+    frame.run("jacobian", time=step.t)
+    frame.run("factor")
+    for stage in range(len(A)):
         for i in code.range(frame.count):
-            block.next[i] = new = block.trial[i] + self.k[-1][i]
-            largest.value = larger(largest.value, abs(new))
-        self.least_scale = where(
-            frame.lane.is_unscaled.value.flag(), UNKNOWN_SCALE * largest.value, 0.0
-        )
-        self.error = self.squared_norm(lambda i: self.k[-1][i])
+            known = code.vector(0.0)
+            if stage:
+                earlier = [values[i] for values in k[:stage]]
+                block.trial[i] = block.y[i] + weighted_sum(A[stage], earlier)
+                known = _with_mass(step, i, step.per_h * weighted_sum(C[stage], earlier))
+            k[stage][i] = known + (D[stage] * h) * block.drift[i] if D[stage] else known
+        frame.run("rates", block.trial if stage else block.y, k[stage], step.t + ALPHA[stage] * h)
+        frame.solve(k[stage])
+    for i in code.range(frame.count):
+        block.next[i] = block.trial[i] + k[-1][i]
 
-    def squared_norm(self, change: Callable[[Value], Value]) -> Value:
-        """The mean square of a change in the states, in units of their tolerances."""
-        frame, block = self.frame, self.frame.block
-        squares = frame.code.variable(frame.code.vector(0.0))
 
-        def tolerance(i: Value) -> Value:
-            size = larger(abs(block.next[i]), abs(block.y[i]))
-            return frame.tolerance(size, larger(block.scale[i], self.least_scale))
+def build_interpolant(step: Step) -> Value:
+    """Returns the squared error of the interpolant, estimated from its defect.
 
-        for i in frame.code.range(frame.size.states):
-            allowed = tolerance(i)
-            share = change(i) / allowed
-            squares.value += share * share
-            if frame.features.tangents:
-                for copy in frame.code.range(1, frame.size.copies):
-                    at = copy * frame.size.states + i
-                    share = change(at) / (_TANGENT_SLACK * (allowed + tolerance(at)))
-                    squares.value += share * share
-        return squares.value * (1 / larger(frame.size.states.real(), 1.0))
+    A stiff or algebraic state can be right at both ends of a long step and wrong between.
+    """
+    frame, block = step.frame, step.frame.block
+    theta, defect = frame.code.vector(_CHECKED_AT), step.k[0]
+    for i in frame.code.range(frame.count):
+        stages = [values[i] for values in step.k]
+        dense = [weighted_sum(weights, stages) for weights in DENSE]
+        for memory, value in zip(step.dense, dense, strict=True):
+            memory[i] = value
+        block.trial[i], slope = interpolant(theta, block.y[i], block.next[i], dense)
+        defect[i] = -_with_mass(step, i, slope * step.per_h)
+    frame.run("rates", block.trial, defect, step.t + _CHECKED_AT * step.h)
+    frame.solve(defect)
+    return step.squared_norm(lambda i: defect[i])
 
-    def build_interpolant(self) -> Value:
-        """Returns the squared error of the interpolant, estimated from its defect.
 
-        A stiff or algebraic state can be right at both ends of a long step and wrong between.
-        """
-        frame, block = self.frame, self.frame.block
-        theta, defect = frame.code.vector(_CHECKED_AT), self.k[0]
-        for i in frame.code.range(frame.count):
-            stages = [k[i] for k in self.k]
-            dense = [theta.like(weighted_sum(weights, stages)) for weights in DENSE]
-            for memory, value in zip(self.dense, dense, strict=True):
-                memory[i] = value
-            block.trial[i], slope = interpolant(theta, block.y[i], block.next[i], dense)
-            defect[i] = -self._with_mass(i, slope * self.per_h)
-        frame.run("rates", block.trial, defect, self.t + _CHECKED_AT * self.h)
-        frame.solve(defect)
-        return self.squared_norm(lambda i: defect[i])
-
-    def state_at(self, time: Value) -> Memory:
-        block, theta = self.frame.block, (time - self.t) * self.per_h
-        for i in self.frame.code.range(self.frame.count):
-            dense = [memory[i] for memory in self.dense]
-            block.trial[i], _ = interpolant(theta, block.y[i], block.next[i], dense)
-        return block.trial  # type: ignore[no-any-return]
-
-    def _with_mass(self, i: Value, value: Value) -> Value:
-        return value * self.frame.block.mass[i] if self.frame.features.algebraic else value
+def _with_mass(step: Step, i: Value, value: Value) -> Value:
+    return value * step.frame.block.mass[i] if step.frame.features.algebraic else value

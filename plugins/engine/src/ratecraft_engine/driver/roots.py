@@ -4,7 +4,7 @@ import math
 
 from ratecraft_engine.codegen.values import Memory, Value, larger, smaller, where
 from ratecraft_engine.driver.frame import EPSILON, Frame
-from ratecraft_engine.driver.rodas import Step
+from ratecraft_engine.driver.step import Step
 
 
 def has_flipped(frame: Frame, state: Memory, time: Value, distances: Memory) -> Value:
@@ -13,6 +13,10 @@ def has_flipped(frame: Frame, state: Memory, time: Value, distances: Memory) -> 
     for root in frame.code.range(frame.size.root_count):
         flipped.value |= distances[root] < 0
     return flipped.value
+
+
+def resolution(step: Step) -> Value:
+    return 2 * EPSILON * abs(step.t) + 1e-13 * step.h
 
 
 def first_flip(frame: Frame, step: Step, lanes: Value, end: Value) -> tuple[Value, Value]:
@@ -44,7 +48,7 @@ def first_flip(frame: Frame, step: Step, lanes: Value, end: Value) -> tuple[Valu
         end_at(dip, may_dip & probe(dip))
 
     # The Illinois method, with a bisection now and then for distances that jump.
-    margin = EPSILON * (abs(step.t) + abs(end)) + 1e-13 * step.h
+    margin = resolution(step)
     weight, moved_high = code.variable(code.vector(1.0)), code.variable(code.vector(True))
     rounds = code.variable(code.index(0))
     with code.loop() as go_on_if:

@@ -4,8 +4,9 @@ import math
 
 from ratecraft_engine.codegen.values import Cell, Value, larger, where
 from ratecraft_engine.driver.frame import Frame
-from ratecraft_engine.driver.rodas import Step
+from ratecraft_engine.driver.guards import has_growing_mode
 from ratecraft_engine.driver.roots import has_flipped
+from ratecraft_engine.driver.step import Step
 from ratecraft_engine.layout import Status
 
 _LAST_TIME = 1e30
@@ -18,17 +19,22 @@ def check(frame: Frame, step: Step, quiet: Value) -> Value:
     frame.fail(registers.end.value.equals(math.inf) & (t > _LAST_TIME), Status.NO_STEADY_STATE)
     steady = code.variable(quiet)
     with code.when(quiet):
-        registers.shift.value = 0.0
         registers.mask.value = 1.0
-        # Where formulas hold the time, the state must be at rest in the far future too.
-        for look in code.range(frame.size.time_checks):
+        # The first look is at each state by its own rates, however slow. The second keeps conserved
+        # totals, and is in the far future, in case formulas hold the time.
+        for look in code.range(2):
             time = where(look.equals(0), t, 1e9 * math.e * larger(t, 1.0))
+            registers.shift.value = 0.0
+            registers.is_shift_shared.value = look.real()
             frame.rates_into(block.trial, time)
             frame.run("jacobian")
             frame.run("newton")
             frame.run("factor")
             frame.solve(block.trial)
-            steady.value &= step.squared_norm(lambda i: block.trial[i]) <= 1
+            distance = step.squared_norm(lambda i: block.trial[i])
+            steady.value &= distance <= 1
+            if not frame.features.algebraic:  # what is merely near an unstable root will leave it
+                steady.value &= ~((distance > 0) & has_growing_mode(step))
             if frame.features.roots:
                 steady.value &= ~has_flipped(frame, block.y, time, block.probed)
         with code.when(steady.value):

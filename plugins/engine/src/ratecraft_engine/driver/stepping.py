@@ -1,15 +1,17 @@
 """One step in every lane, each with its own time and step size."""
 
 import math
+from collections.abc import Callable
 
 from ratecraft_engine.codegen.values import Value, larger, smaller, where
-from ratecraft_engine.driver import history, outputs, roots, steady
+from ratecraft_engine.driver import dopri, guards, history, outputs, rodas, roots, steady
 from ratecraft_engine.driver.frame import EPSILON, Frame
-from ratecraft_engine.driver.rodas import Step
+from ratecraft_engine.driver.step import Step
 from ratecraft_engine.layout import Status
 
 _SAFETY, _LEAST_FACTOR, _MOST_FACTOR = 0.85, 0.1, 10.0
 _MOST_REJECTIONS = 100
+_UNSOUND_ERROR = 1e4  # leads to a step a third as long
 _POWER_OFFSET = (1023 << 20) + ((1023 << 20) * 6554 >> 16)  # 6554 / 2¹⁶ is a tenth
 
 
@@ -17,31 +19,32 @@ def step_all(frame: Frame) -> Value:
     """Returns the lanes that have failed or have reached something discrete."""
     code, registers, block, features = frame.code, frame.lane, frame.block, frame.features
     running, t, stop, wanted = frame.is_running, registers.t.value, frame.stop, registers.h.value
-    if features.roots or features.history:
-        frame.run("limit", time=t)
-        # The floor lets a delay shrink to nothing; its past is then extrapolated.
-        floor = 1e-5 * (t - registers.start_time.value)
-        wanted = smaller(wanted, larger(registers.step_limit.value, floor))
+    frame.run("limit", time=t)
+    wanted = smaller(wanted, larger(registers.step_limit.value, 64 * EPSILON * abs(t)))
     lands = t + 1.02 * wanted >= stop
     reached = code.variable(where(lands, stop, t + wanted))
     step = Step(frame, t, reached.value - t)
 
-    error = code.variable(step.error)
-    looks_inside = running & (step.error <= 1)
+    needs_interpolant = running
     if not (features.roots or features.history):
-        looks_inside &= registers.next_output.value < reached.value
-    with code.when(looks_inside):
-        error.put(looks_inside, larger(step.build_interpolant(), step.error))
-    accepted = running & (error.value <= 1)
-    _choose_next_size(frame, step.h, error.value, where(lands, wanted, 0.0))
-    arrives = accepted & lands
-
-    if features.history:
-        history.record(frame, accepted, t, step.h, [block.y, block.next, *step.dense])
+        needs_interpolant &= registers.next_output.value < reached.value
+    error = _attempt(step, needs_interpolant)
+    accepted = frame.is_running & (error <= 1)
+    uncut = where(lands, wanted, 0.0)
     if features.roots:
         flips, time = roots.first_flip(frame, step, accepted, reached.value)
+        # The error was judged by the step's end, which says little of a flip near its start.
+        is_early = flips & (time - t < 0.1 * step.h) & (time - t > 100 * roots.resolution(step))
+        accepted &= ~is_early
+        flips &= accepted
         reached.put(flips, time)
+    _choose_next_size(frame, step.h, error, uncut)
+    arrives = accepted & lands
+    if features.roots:
+        registers.h.put(is_early, 2 * (time - t))
         arrives |= flips
+    if features.history:
+        history.record(frame, accepted, t, step.h, [block.y, block.next, *step.dense])
     outputs.emit(
         frame,
         lambda time: accepted & (time < reached.value),
@@ -65,6 +68,30 @@ def step_all(frame: Frame) -> Value:
     return arrives | (running & ~frame.is_running)
 
 
+def _attempt(step: Step, needs_interpolant: Value) -> Value:
+    """Returns the squared error, in units of the tolerance."""
+    frame, code = step.frame, step.frame.code
+
+    def by_method(explicit: Callable[[], None], implicit: Callable[[], None]) -> None:
+        if not frame.features.tries_explicit:
+            return implicit()
+        with code.when(frame.is_explicit):
+            explicit()
+        with code.when(~frame.is_explicit):
+            return implicit()
+
+    by_method(lambda: dopri.attempt(step), lambda: rodas.attempt(step))
+    error = code.variable(step.squared_error())
+    looks_inside = needs_interpolant & (error.value <= 1)
+    with code.when(looks_inside):
+        by_method(
+            lambda: dopri.build_interpolant(step),
+            lambda: error.put(looks_inside, larger(rodas.build_interpolant(step), error.value)),
+        )
+    error.put(guards.is_unsound(step, frame.is_running & (error.value <= 1)), _UNSOUND_ERROR)
+    return error.value
+
+
 def _choose_next_size(frame: Frame, h: Value, squared_error: Value, uncut: Value) -> None:
     """`uncut` is the size that was wanted, where a stop made the step shorter."""
     registers = frame.lane
@@ -85,8 +112,9 @@ def _choose_next_size(frame: Frame, h: Value, squared_error: Value, uncut: Value
 def _move(frame: Frame, step: Step, lanes: Value, time: Value) -> None:
     block = frame.block
     frame.lane.t.put(lanes, time)
+    frame.lane.typical.put(lanes, step.typical.value)
     for i in frame.code.range(frame.count):
         new, scale = block.next[i], block.scale[i]
         # What has decayed to nothing becomes zero, since subnormal numbers are slow.
         block.y[i] = where(lanes, where(abs(new) < 1e-100 * scale, 0.0, new), block.y[i])
-        block.scale[i] = where(lanes, larger(larger(scale, step.least_scale), abs(new)), scale)
+        block.scale[i] = where(lanes, larger(scale, abs(new)), scale)

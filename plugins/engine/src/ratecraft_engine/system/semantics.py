@@ -7,6 +7,7 @@ from ratecraft.equations import rate_equations, tracked_quantities
 from ratecraft.errors import UnsupportedError
 from ratecraft.expression import (
     ONE,
+    QUANTITIES,
     TIME,
     ZERO,
     Expr,
@@ -68,7 +69,7 @@ class Semantics:
         self._inlined: dict[Expr, Expr] = {}
         self._initials: dict[Expr, Expr] = {}
         self._at: dict[Expr, dict[Expr, Expr]] = defaultdict(dict)
-        self.delays: dict[Expr, None] = {}
+        self.delayed_times: dict[Expr, None] = {}
 
         reset = [name for event in model.events for name in event.assignments]
         reset += [choice.name for choice in request.changes]
@@ -76,7 +77,16 @@ class Semantics:
         self._has_delay = any(node.op == "delay" for node in postorder(formulas))
         if self._has_delay:  # only states have a history
             self.equations |= {name: ZERO for name in reset if name not in self.equations}
-        self.states = list(self.equations | self.constraints)
+        # A state that only counts the time is time, so that what it switches is seen as exactly.
+        self._clocks = {
+            name
+            for name, rate in self.equations.items()
+            if rate is ONE and not (name in reset or request.has_steady_state or self._has_delay)
+            if not self.constraints and self.volume(name).name not in reset
+        }
+        self.states = [
+            name for name in self.equations | self.constraints if name not in self._clocks
+        ]
         self.slots = {name: slot("state", at) for at, name in enumerate(self.states)}
         if self.constraints:
             reset += [name for name in self._starts if self._starts_from_constraint(name)]
@@ -118,7 +128,7 @@ class Semantics:
     def _meaning(self, node: Expr) -> Expr | None:
         if node.op == "rateOf":
             return self._rate_of(self._inline(node.args[0]))
-        if node.op not in ("symbol", "amount", "concentration"):
+        if node.op not in QUANTITIES:
             return None
         name = target_name(node)
         if name in self._definitions:
@@ -198,14 +208,17 @@ class Semantics:
         return rewrite(inlined, rule, self._at[when])
 
     def _now(self, name: str) -> Expr:
-        return self.slots.get(name) or substitute(self._initial(_kept(name)), {TIME: START_TIME})
+        if name in self.slots:
+            return self.slots[name]
+        start = substitute(self._initial(_kept(name)), {TIME: START_TIME})
+        return start + (TIME - START_TIME) if name in self._clocks else start
 
     def _past(self, name: str, when: Expr) -> Expr:
         if name in self.constraints:
             raise UnsupportedError(f"delay() of '{name}', which an algebraic rule sets")
         since_start = self._now(name)
         if name in self.states:
-            self.delays[TIME - when] = None
+            self.delayed_times[when] = None
             where = (number(self.states.index(name)), when)
             # The second term is zero, and is there to give the derivative by `when`.
             since_start = Expr("past", where) + Expr("past_rate", where) * (

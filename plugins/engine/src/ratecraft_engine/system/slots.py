@@ -8,7 +8,7 @@ from ratecraft.expression import TIME, ZERO, Expr, apply, gradients, postorder, 
 from ratecraft.expression.operations import OPERATIONS
 
 # The engine's own operations. They are constant to the derivative; see `Semantics._past`.
-OPAQUE = ("past", "past_rate", "hold")
+OPAQUE = ("past", "past_rate", "past_reach", "hold")
 
 
 def slot(block: str, index: int | str) -> Expr:
@@ -77,8 +77,10 @@ class Varies(IntFlag):
     WITH_STATE = 2
 
 
-_MOVING_BLOCKS = {"state", "out", "scale", "constants", "lu", "coupling"}
-_MOVING_REGISTERS = {register("shift")}
+_MOVING_BLOCKS = {"state", "out", "scale", "unit", "constants", "lu", "coupling"}
+_MOVING_REGISTERS = {
+    register(name) for name in ("shift", "typical", "slack_relative", "slack_absolute")
+}
 
 
 class Variation(dict[Expr, int]):

@@ -8,9 +8,31 @@ import functools
 import math
 from collections.abc import Iterator
 
-from ratecraft.expression import TIME, ZERO, Expr, apply, number, postorder, rewrite, select
+from ratecraft.expression import (
+    ONE,
+    TIME,
+    ZERO,
+    Expr,
+    apply,
+    directional,
+    number,
+    postorder,
+    product,
+    rewrite,
+    select,
+)
 from ratecraft.expression.operations import COMPARISONS
-from ratecraft_engine.system.slots import Variation, Varies, rebuild, replace, time_slope
+from ratecraft_engine.system.forcing import SHAPES
+from ratecraft_engine.system.lines import at_time_zero, compare_line, is_line
+from ratecraft_engine.system.slots import (
+    OPAQUE,
+    Variation,
+    Varies,
+    rebuild,
+    replace,
+    time_slope,
+)
+from ratecraft_engine.system.tuning import slack
 
 _TINY = 1e-300
 
@@ -25,6 +47,8 @@ class Switches:
         """By mode."""
         self.roots: list[tuple[Expr, Expr]] = []
         """Each a function that is zero where a mode flips, and whether it has."""
+        self._surfaces: dict[Expr, dict[Expr, bool]] = {}
+        """By such a function: its modes, and whether each holds where it is positive."""
 
     def freeze(self, formula: Expr) -> Expr:
         return rewrite(formula, self._rule, self._frozen)
@@ -48,13 +72,34 @@ class Switches:
             select(flipped, -select(size > _TINY, size, _TINY), size) for size, flipped in sizes
         ]
 
-    def step_limits(self) -> list[Expr]:
-        """Half a radian of each oscillation in time that a root holds, so none is stepped over."""
-        return [
-            0.5 / apply("abs", time_slope(node.args[0]))
-            for node in postorder(function for function, _ in self.roots)
-            if node.op in ("sin", "cos", "tan") and self._varies[node] & Varies.WITH_TIME
-        ]
+    def with_sliding(self, rates: dict[Expr, Expr]) -> dict[Expr, Expr]:
+        """Rates that keep a state on a threshold to which both sides push it, as Filippov's do."""
+        result = dict(rates)
+        used = set(postorder(rates.values()))
+        for gap, modes in list(self._surfaces.items()):
+            if not (self._varies[gap] & Varies.WITH_STATE and used & modes.keys()):
+                continue
+            sides = [
+                {mode: number(holds == side) for mode, holds in modes.items()} for side in (1, 0)
+            ]
+            above, below = (
+                dict(zip(rates, replace(rates.values(), s), strict=True)) for s in sides
+            )
+            down, up = (directional([gap], f | {TIME: ONE}, OPAQUE)[0] for f in (above, below))
+            if down is up:
+                continue
+            is_near = apply("abs", gap) <= slack(gap) + 1e-12 * apply("abs", TIME) * (up - down)
+            slides, _ = self._mode(apply("and", down < 0, up > 0, is_near))
+            self.roots = [
+                (function, select(slides, 0, flipped) if function is gap else flipped)
+                for function, flipped in self.roots
+            ]
+            self.roots += [(down, slides * (down >= 0)), (up, slides * (up <= 0))]
+            for state, rate in rates.items():
+                if above[state] is not below[state]:
+                    mixed = (up * above[state] - down * below[state]) / (up - down)
+                    result[state] = select(slides, mixed + (result[state] - rate), result[state])
+        return result
 
     def _rule(self, node: Expr, args: list[Expr]) -> Expr:
         op, rebuilt = node.op, rebuild(node, args)
@@ -62,28 +107,39 @@ class Switches:
         if not varies:
             return rebuilt
         if op in COMPARISONS:
-            return self._compare(op, *args)
+            return self._compare(op, args[0], args[1])
         if op in ("and", "or", "xor", "not"):
             return apply(op, *map(self._truth, args))
         if op == "piecewise":
             return apply(op, *(self._truth(arg) if at % 2 else arg for at, arg in enumerate(args)))
         if op in ("floor", "ceil"):
             return self._floor(args[0]) if op == "floor" else -self._floor(-args[0])
+        if op == "mul":  # what is switched off does not count, even if it is infinite
+            flags = [arg for arg, raw in zip(args, node.args, strict=True) if raw.op in COMPARISONS]
+            if flags:
+                rest = product(arg for arg in args if arg not in flags)
+                return select(apply("and", *flags), rest, 0)
         if varies == Varies.WITH_TIME:  # shapes that can make a pulse between two steps
-            if op == "abs":
-                return select(self._compare("lt", args[0], ZERO), -args[0], args[0])
-            if op in ("min", "max"):
-                test = "lt" if op == "min" else "gt"
-                return functools.reduce(lambda a, b: select(self._compare(test, a, b), a, b), args)
-            if op == "exp" and self._is_line(slope := time_slope(args[0])):
-                self._compare("gt", slope, ZERO)
+            if op in SHAPES:
+                for line in (args[0], time_slope(args[0])):
+                    self._stop_at_zero(line)
+            return self._without_kink(rebuilt)
         return rebuilt
+
+    def _without_kink(self, node: Expr) -> Expr:
+        if node.op == "abs":
+            return select(self._compare("lt", node.args[0], ZERO), -node.args[0], node.args[0])
+        if node.op in ("min", "max"):
+            test = "lt" if node.op == "min" else "gt"
+            return functools.reduce(lambda a, b: select(self._compare(test, a, b), a, b), node.args)
+        return node
+
+    def _stop_at_zero(self, line: Expr) -> None:
+        if is_line(line, self._varies) and at_time_zero(line) is not ZERO:
+            self._compare("gt", line, ZERO)
 
     def _truth(self, formula: Expr) -> Expr:
         return self._compare("ne", formula, ZERO)
-
-    def _is_line(self, formula: Expr) -> bool:
-        return self._varies[formula] == Varies.WITH_TIME and not self._varies[time_slope(formula)]
 
     def _mode(self, definition: Expr) -> tuple[Expr, bool]:
         """The mode that holds a definition's value, and whether it is new."""
@@ -99,35 +155,49 @@ class Switches:
         if op in ("eq", "ne"):
             equal = apply("and", self._compare("le", left, right), self._compare("ge", left, right))
             return equal if op == "eq" else apply("not", equal)
-        if self._is_line(gap):
-            return self._compare_line(op, gap)
+        if is_line(gap, self._varies):
+            return self._compare_line(op, gap, ZERO)
         mode, is_new = self._mode(apply(op, left, right))
         if is_new:
+            holds_above = op in ("gt", "ge")
+            if right - left in self._surfaces:
+                gap, holds_above = right - left, not holds_above
+            self._surfaces.setdefault(gap, {})[mode] = holds_above
             self.roots.append((gap, apply("xor", mode, apply(op, left, right))))
             if watch_turns:
                 self._watch_turns(gap)
         return mode
 
-    def _compare_line(self, op: str, gap: Expr) -> Expr:
-        slope, (at_zero,) = time_slope(gap), replace([gap], {TIME: ZERO})
-        crossing = -at_zero / slope
-        holds_after = slope > 0 if op in ("gt", "ge") else slope < 0
-        just_after = crossing + (apply("min", apply("abs", crossing), 1e300) * 1.2e-16 + _TINY)
-        flips_on_crossing = apply("eq", holds_after, op in ("ge", "le"))
-        flip_time = select(flips_on_crossing, crossing, just_after)
-        has_passed, _ = self._mode(TIME >= flip_time)
-        self.flip_times[has_passed] = flip_time
-        value = select(holds_after, has_passed, apply("not", has_passed))
-        return select(apply("eq", slope, 0), apply(op, at_zero, 0), value)
+    def _compare_line(self, op: str, line: Expr, level: Expr) -> Expr:
+        def has_passed(flip_time: Expr) -> Expr:
+            mode, _ = self._mode(TIME >= flip_time)
+            self.flip_times[mode] = flip_time
+            return mode
+
+        return compare_line(op, line, level, has_passed, self._varies)
 
     def _floor(self, x: Expr) -> Expr:
-        mode, is_new = self._mode(apply("floor", x))
+        whole = apply("floor", x)
+        if is_line(x, self._varies):
+            # The times of the flips decide, where rounding has them disagree with the formula.
+            above, below = (
+                compare_line(op, x, level, lambda time: TIME >= time, self._varies)
+                for op, level in (("ge", whole + 1), ("lt", whole))
+            )
+            mode, _ = self._mode(whole + above - below)
+            self._compare_line("ge", x, mode + 1)
+            self._compare_line("lt", x, mode)
+            return mode
+        mode, is_new = self._mode(whole)
         if is_new:
-            self.roots += [(x - mode, x < mode), (x - mode - 1, x >= mode + number(1))]
+            self.roots += [(x - mode, x < mode), (x - mode - 1, x >= mode + 1)]
             self._watch_turns(x)
         return mode
 
     def _watch_turns(self, function: Expr) -> None:
-        """Between its turning points, a function of time cannot cross a level unseen."""
+        """Between its turning points and kinks, a function cannot cross a level unseen."""
         if self._varies[function] == Varies.WITH_TIME:
             self._compare("gt", time_slope(function), ZERO, watch_turns=False)
+        for node in postorder([function]):
+            if self._varies[node]:
+                self._without_kink(node)

@@ -5,11 +5,13 @@ import math
 from dataclasses import dataclass
 
 from ratecraft.errors import UnsupportedError
-from ratecraft.expression import Expr, apply, number, postorder, product, rewrite, select, total
+from ratecraft.expression import TIME, ZERO, Expr, apply, number, select
+from ratecraft_engine.system.forcing import step_limits
 from ratecraft_engine.system.jumps import Jump, jump_of, period_changes
-from ratecraft_engine.system.semantics import Request, Semantics
-from ratecraft_engine.system.slots import Variation, Varies, partials, rebuild, register, slot
+from ratecraft_engine.system.semantics import START_TIME, Request, Semantics
+from ratecraft_engine.system.slots import register, slot
 from ratecraft_engine.system.switches import Switches
+from ratecraft_engine.system.tuning import Tuner
 
 Stores = dict[Expr, Expr]
 
@@ -44,11 +46,14 @@ def build_system(request: Request) -> System:
     free_slots = (slot("stored", index) for index in itertools.count(semantics.stored_count))
     switches = Switches(free_slots)
     equations = semantics.equations | semantics.constraints
-    rates = [switches.freeze(semantics.running(equations[name])) for name in semantics.states]
+    rates = {
+        semantics.slots[name]: switches.freeze(semantics.running(equations[name]))
+        for name in semantics.states
+    }
     jumps = [jump_of(event, semantics, switches) for event in request.model.events]
     observed = [semantics.running(formula) for formula in request.formulas]
     change = period_changes(request.changes, semantics)
-    if semantics.delays and request.has_steady_state:
+    if semantics.delayed_times and request.has_steady_state:
         raise UnsupportedError("steady states of a model with delay() are not supported")
 
     starts = {target: semantics.initial(name) for name, target in semantics.slots.items()}
@@ -59,16 +64,17 @@ def build_system(request: Request) -> System:
         slot("armed", index): number(event.initial_value)
         for index, event in enumerate(request.model.events)
     }
+    rates = switches.with_sliding(rates)
     modes, next_switch = switches.updates()
-    # A step may not be longer than a delay, which would ask for a past that is not known yet.
-    limits = switches.step_limits() + [select(lag > 0, lag, math.inf) for lag in semantics.delays]
-    tuner = _Tuner([slot("state", index) for index in range(len(rates))])
+    limits = step_limits(rates, [function for function, _ in switches.roots])
+    limits += map(_delay_limit, semantics.delayed_times)
+    tuner = Tuner()
     return System(
         names=semantics.states,
-        rates=list(map(tuner.tune, rates)),
+        rates=list(map(tuner.tune, rates.values())),
         is_algebraic=[name in semantics.constraints for name in semantics.states],
         guess=guess,
-        start=starts,
+        start=starts | dict.fromkeys(modes, ZERO),
         change=change,
         locate={},
         update=modes | {register("next_switch"): next_switch},
@@ -77,52 +83,15 @@ def build_system(request: Request) -> System:
         step_limit=apply("min", math.inf, *limits),
         observed=list(map(tuner.forgive_roots, observed)),
         stored_count=semantics.stored_count + len(modes),
-        has_history=bool(semantics.delays),
+        has_history=bool(semantics.delayed_times),
     )
 
 
-class _Tuner:
-    """Rewrites formulas for the solver's sake, without changing what they mean."""
+def _delay_limit(when: Expr) -> Expr:
+    """A step asks for no past that is not known yet, and passes over little of the known one.
 
-    def __init__(self, states: list[Expr]) -> None:
-        self._index = {state: index for index, state in enumerate(states)}
-        self._varies = Variation()
-        self._forgiven: Stores = {}
-        self._grouped: Stores = {}
-
-    def tune(self, rate: Expr) -> Expr:
-        return rewrite(self.forgive_roots(rate), self._group_constants, self._grouped)
-
-    def forgive_roots(self, formula: Expr) -> Expr:
-        """Takes a fractional power's base as 0 where only the solver's error made it negative."""
-        return rewrite(formula, self._forgive_root, self._forgiven)
-
-    def _forgive_root(self, node: Expr, args: list[Expr]) -> Expr:
-        is_whole = node.op == "pow" and args[1].value is not None and args[1].value.is_integer()
-        if (
-            node.op in ("pow", "sqrt")
-            and not is_whole
-            and self._varies[args[0]] & Varies.WITH_STATE
-        ):
-            base = node.args[0]
-            states = [part for part in postorder([base]) if part in self._index]
-            slack = total(
-                apply("abs", slope)
-                * (slot("scale", self._index[state]) * register("slack_relative"))
-                + apply("abs", slope) * register("slack_absolute")
-                for state, slope in partials([base], states)[0].items()
-            )
-            args[0] = select(apply("and", args[0] < 0, args[0] >= -slack), 0, args[0])
-        return rebuild(node, args)
-
-    def _group_constants(self, node: Expr, args: list[Expr]) -> Expr:
-        """Puts constants together, so that they are combined once and not at every stage."""
-        op = node.op
-        if op == "div" and self._varies[args[0]] and not self._varies[args[1]]:
-            top = args[0].args if args[0].op == "mul" else args[:1]
-            op, args = "mul", [*top, 1 / args[1]]
-        if op not in ("mul", "add"):
-            return rebuild(node, args)
-        combine = product if op == "mul" else total
-        moving = [arg for arg in args if self._varies[arg]]
-        return combine([combine(arg for arg in args if not self._varies[arg]), *moving])
+    The floor lets a delay shrink to nothing; its past is then extrapolated.
+    """
+    lag, reach = TIME - when, Expr("past_reach", (ZERO, when))
+    limit = apply("min", select(lag > 0, lag, math.inf), select(reach > 0, reach, math.inf))
+    return apply("max", limit, 1e-5 * (TIME - START_TIME))

@@ -7,10 +7,10 @@ change, and gives up f·τ′ again with the rates f that hold afterwards.
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace as changed
 
-from ratecraft.expression import ONE, TIME, ZERO, Expr, apply, directional, select
+from ratecraft.expression import ONE, TIME, ZERO, Expr, apply, directional, postorder, select
 from ratecraft_engine.system.jumps import Jump
 from ratecraft_engine.system.slots import OPAQUE, block_of, index_of, replace, slot
 from ratecraft_engine.system.system import Stores, System
@@ -38,11 +38,15 @@ class _Direction:
         self.rates = dict(zip(system.states, system.rates, strict=True))
         self.tangents = {
             state: slot("state", first_state + at) for at, state in enumerate(system.states)
-        } | {target: next(free_slots) for target in system.start if block_of(target) == "stored"}
+        } | {
+            target: next(free_slots)
+            for target in system.start
+            if block_of(target) == "stored" and target not in system.update
+        }
         self.shift = next(free_slots)
         """τ′ of the discrete change that is being made."""
 
-        # Following the parameter's logarithm gives a tangent the units, and tolerance, of its state.
+        # Following the parameter's logarithm gives a tangent its state's units and tolerance.
         self.seeds, self.unit = dict(self.tangents), ONE
         for parameter in parameters:
             is_followed = apply("eq", selector, index_of(parameter))
@@ -61,7 +65,7 @@ class _Direction:
             start=to.start | self._through(system.start, self.seeds) | {self.shift: ZERO},
             change=to.change | self._through(system.change, self.seeds) | {self.shift: ZERO},
             locate=to.locate | {self.shift: self._flip_shift()},
-            update=to.update | self._rates_changed(system.update, self.shift),
+            update=to.update | self._modes_flipped(),
             jumps=list(map(self._jump, system.jumps, to.jumps)),
             observed=to.observed + per_unit,
         )
@@ -94,6 +98,31 @@ class _Direction:
                 shift = select(apply("and", has_flipped, speed), -slope / speed, shift)
         return shift
 
+    def _own_shift(self, modes: Iterable[Expr]) -> Expr:
+        """τ′ of these modes' flip, which may share its time with another by chance."""
+        shift, times = self.shift, self.system.switches.flip_times
+        for time in (times[mode] for mode in modes if mode in times):
+            shift = select(apply("eq", time, TIME), self._slopes([time])[0], shift)
+        return shift
+
+    def _modes_flipped(self) -> Stores:
+        """Flips them in turn, in groups that have one τ′."""
+        groups: dict[Expr, Stores] = {}
+        for mode, value in self.system.update.items():
+            groups.setdefault(self._own_shift([mode]), {})[mode] = value
+        stores: Stores = {}
+        flipped: Stores = {}
+        before = list(self.rates.values())
+        for shift, group in groups.items():
+            flipped |= group
+            after = replace(self.rates.values(), flipped)
+            for state, old, new in zip(self.rates, before, after, strict=True):
+                if old is not new:
+                    tangent = self.tangents[state]
+                    stores[tangent] = stores.get(tangent, tangent) + _times(shift, old - new)
+            before = after
+        return stores
+
     def _rates_changed(self, stores: Stores, shift: Expr) -> Stores:
         after = dict(zip(self.rates, replace(self.rates.values(), stores), strict=True))
         return {
@@ -103,7 +132,8 @@ class _Direction:
         }
 
     def _jump(self, jump: Jump, so_far: Jump) -> Jump:
-        *carried, delay = self._slopes([*jump.carried, jump.delay], self._total_seeds(self.shift))
+        triggered = self._own_shift(postorder([jump.trigger]))
+        *carried, delay = self._slopes([*jump.carried, jump.delay], self._total_seeds(triggered))
         *arrived, shift = (
             slot("carried", len(so_far.carried) + at) for at in range(len(carried) + 1)
         )
@@ -115,7 +145,7 @@ class _Direction:
         for state, rate in zip(assigned, after, strict=True):
             result[self.tangents[state]] -= _times(shift, rate)
         return so_far._replace(
-            carried=(*so_far.carried, *carried, self.shift + delay),
+            carried=(*so_far.carried, *carried, triggered + delay),
             result=so_far.result | result | {self.shift: shift},
         )
 

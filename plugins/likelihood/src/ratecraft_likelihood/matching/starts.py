@@ -8,7 +8,7 @@ from ratecraft.dataset import Dataset
 from ratecraft.editing import values_set
 from ratecraft.errors import listing
 from ratecraft.experiment import Experiment
-from ratecraft.expression import ZERO, Expr, symbol, symbols
+from ratecraft.expression import QUANTITIES, ZERO, Expr, symbol, symbols
 from ratecraft.model import Model
 from ratecraft.naming import resembling, unused
 from ratecraft.parameters import EstimatedParameter
@@ -17,7 +17,7 @@ from ratecraft.study import Study
 from ratecraft_likelihood.matching.columns import Course, courses
 from ratecraft_likelihood.matching.rest import Rates
 
-_NAMES = ("symbol", "amount", "concentration")
+_NAMES = QUANTITIES
 
 
 class _Reading(NamedTuple):

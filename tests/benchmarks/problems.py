@@ -1,0 +1,17 @@
+"""The published estimation problems."""
+
+import json
+
+from public_data import DATA
+
+FOLDER = DATA / "petab-problems"
+REFERENCE = json.loads((FOLDER / "reference.json").read_text())
+
+
+def chosen(words=()):
+    """The short name and the file of each problem whose name holds one of the words, or of all."""
+    return {
+        name.partition("_")[0]: FOLDER / entry["file"]
+        for name, entry in REFERENCE.items()
+        if not words or any(word in name for word in words)
+    }

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ def _load(path):
     import pypesto.petab
 
     logging.disable(logging.CRITICAL)  # pyPESTO's importer turns on AMICI's debug log
+    warnings.simplefilter("ignore")
     name = path.parent.name
     importer = pypesto.petab.PetabImporter(
         petab.v1.Problem.from_yaml(path),

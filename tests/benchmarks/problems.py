@@ -2,6 +2,8 @@
 
 import json
 
+import numpy as np
+
 from public_data import DATA
 
 FOLDER = DATA / "petab-problems"
@@ -15,3 +17,9 @@ def chosen(words=()):
         for name, entry in REFERENCE.items()
         if not words or any(word in name for word in words)
     }
+
+
+def usual_point(problem):
+    """The nominal values, but with zeros raised to the lower bound, for a log scale's sake."""
+    lower = np.array([parameter.lower for parameter in problem.parameters])
+    return np.where(problem.nominal == 0, np.maximum(lower, 0), problem.nominal)

@@ -51,6 +51,8 @@ def simulate(
     if grid.ndim != 1 or not _is_between(-math.inf, start, math.inf):
         raise InputError("times must be a list of numbers, and start a number")
     parameters, initial = parameters or {}, initial or {}
+    if not (isinstance(parameters, Mapping) and isinstance(initial, Mapping)):
+        raise InputError("`parameters` and `initial` must give values by name")
     sets, is_batch = _batch([*parameters.items(), *initial.items()])
     selected = None if select is None else (select,) if isinstance(select, str) else tuple(select)
     simulation, names = _prepare(
@@ -127,6 +129,9 @@ def _prepare(
         evolving = [rule.target for rule in model.rules if rule.kind == "rate"]
         select = tuple(dict.fromkeys([species.name for species in model.species] + evolving))
     names = set(model.names)
+    for given in (*parameters, *initial, *select):
+        if not isinstance(given, str):
+            raise InputError(f"select, parameters and initial take names, not {given!r}")
 
     def formula(text: str) -> Expr:
         try:

@@ -45,7 +45,7 @@ class Kernel:
         self._index = {state: index for index, state in enumerate(states)}
         self.entries = {(row, row): ZERO for row in range(size)} | self._entries(range(size))
         self.couplings = self._entries(range(size, count))
-        self.lu = SparseLU(size, self.entries)
+        self.lu = SparseLU(size, self.entries, is_shifted=not any(system.is_algebraic))
         stored_at = [(*entry, self.lu.slot[entry]) for entry in self.entries]
         self.structure = np.array(stored_at, dtype=np.int64).reshape(-1, 3).T
         """The rows, columns and slots of the Jacobian's entries."""

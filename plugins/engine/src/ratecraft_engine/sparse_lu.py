@@ -9,17 +9,20 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from ratecraft_engine.codegen.code import Code
-from ratecraft_engine.codegen.values import Memory, Operand, Value
+from ratecraft_engine.codegen.values import Memory, Operand, Value, where
 from ratecraft_engine.routines import CHUNK, Routine, define_in_parts
 
 # Beyond these many operations, loops over index tables replace unrolled code.
 UNROLL_FACTOR, UNROLL_SOLVE = 2500, 6000
+_FOR_A_ZERO_PIVOT = 1e-8
 
 
 class SparseLU:
     """The factors are stored by column, in pivot order, with each pivot as its reciprocal."""
 
-    def __init__(self, size: int, entries: Collection[tuple[int, int]]) -> None:
+    def __init__(self, size: int, entries: Collection[tuple[int, int]], is_shifted: bool) -> None:
+        """Without a shift on every pivot, as with algebraic rules, one can be exactly zero."""
+        self._is_shifted = is_shifted
         self.order, columns = _eliminate(size, entries)
         rank = {index: position for position, index in enumerate(self.order)}
         self.rows: list[int] = []
@@ -59,6 +62,8 @@ class SparseLU:
                 upper, earlier, base = lu[above], ranks[above], first[above] - len(self.rows)
                 for below in each(pivots[earlier] + 1, starts[earlier + 1]):
                     lu[targets[base + below]] -= lu[below] * upper
+            if not self._is_shifted:
+                lu[pivot] = where(lu[pivot].equals(0), _FOR_A_ZERO_PIVOT, lu[pivot])
             lu[pivot] = reciprocal = 1 / lu[pivot]
             for below in each(pivot + 1, starts[column + 1]):
                 lu[below] *= reciprocal

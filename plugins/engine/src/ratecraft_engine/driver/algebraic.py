@@ -38,11 +38,9 @@ class Newton:
         negligible = where(self.rounds.value < _PATIENT_ROUNDS, 1e-15, 1e-10) * self.size.value
         is_small = code.variable(goes_on & (residual.value < math.inf))
         for i in code.range(frame.count):
-            nudge = where(residual.value > 0, 1e-3 * (abs(block.y[i]) + 1), 0.0)
-            wanted = where(abs(step[i]) < math.inf, step[i], nudge)  # off a singular point
             is_moved = lanes & block.mass[i].equals(0)
             self.size.put(is_better, larger(self.size.value, abs(block.y[i])))
-            last_step[i] = taken = where(goes_on, wanted, 0.5 * last_step[i])
+            last_step[i] = taken = where(goes_on, step[i], 0.5 * last_step[i])
             block.y[i] += where(is_moved, where(goes_on, taken, -taken), 0.0)
             is_small.value &= ~is_moved | (abs(taken) <= 1e-10 * abs(block.y[i]) + negligible)
         unfinished = lanes & ~(is_small.value & self.was_small.value)

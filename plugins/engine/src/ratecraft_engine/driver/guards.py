@@ -23,10 +23,11 @@ def is_unsound(step: Step, lanes: Value) -> Value:
         suspects = lanes & (least_pivot.value < 0) & ~frame.is_explicit
         with code.when(suspects):
             unsound.value = suspects & has_growing_mode(step)
+    grows = unsound.value
     with code.when(lanes & crosses.value):
         unsound.value |= _passes_barrier(step, lanes & crosses.value)
     with code.when(lanes & is_low.value):
-        _watch_regrowth(step, lanes & is_low.value & ~unsound.value)
+        _watch_regrowth(step, lanes & is_low.value & (grows | ~unsound.value), grows)
     return unsound.value
 
 
@@ -71,8 +72,8 @@ def _passes_barrier(step: Step, lanes: Value) -> Value:
     return passes.value
 
 
-def _watch_regrowth(step: Step, lanes: Value) -> None:
-    """Error that was harmless in a faded state is not once that state has grown back from it."""
+def _watch_regrowth(step: Step, lanes: Value, grows: Value) -> None:
+    """Error that was harmless in a faded state is not once that state grows back from it."""
     frame, block = step.frame, step.frame.block
     regrew = frame.code.variable(frame.code.vector(False))
     for i in frame.code.range(frame.size.states):
@@ -81,5 +82,6 @@ def _watch_regrowth(step: Step, lanes: Value) -> None:
         is_back = new > _BACK * peak
         # What leaps back was made anew, and owes nothing to what was left.
         regrew.value |= has_faded & is_back & (old <= _BACK * peak) & (new < 200 * old)
+        regrew.value |= has_faded & grows
         block.faded[i] = where(lanes, (has_faded & ~is_back).real(), block.faded[i])
     frame.fail(lanes & regrew.value & ~frame.is_strict & (frame.atol <= 0), Status.REGROWN)

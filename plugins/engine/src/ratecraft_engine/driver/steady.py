@@ -9,7 +9,14 @@ from ratecraft_engine.driver.roots import has_flipped
 from ratecraft_engine.driver.step import Step
 from ratecraft_engine.layout import Status
 
-_LAST_TIME = 1e30
+_LAST_TIME = 1e100
+# What decays like 1/t would take for ever to come within `rtol` of its own size.
+_LEAST_SHARE = 1e-3
+
+
+def is_quiet(step: Step) -> Value:
+    block = step.frame.block
+    return step.squared_norm(lambda i: block.next[i] - block.y[i], _LEAST_SHARE) <= 1
 
 
 def check(frame: Frame, step: Step, quiet: Value) -> Value:
@@ -31,7 +38,7 @@ def check(frame: Frame, step: Step, quiet: Value) -> Value:
             frame.run("newton")
             frame.run("factor")
             frame.solve(block.trial)
-            distance = step.squared_norm(lambda i: block.trial[i])
+            distance = step.squared_norm(lambda i: block.trial[i], _LEAST_SHARE)
             steady.value &= distance <= 1
             if not frame.features.algebraic:  # what is merely near an unstable root will leave it
                 steady.value &= ~((distance > 0) & has_growing_mode(step))

@@ -14,7 +14,7 @@ _ABSOLUTE_SHARE = 1e-10
 _FLOOR_AT_FIRST, _FLOOR_LATER, _FLOOR_WHEN_SHORT = 1e-6, 1e-10, 1e-3
 _ROUNDING = 1e-16
 # How much further down the last pass follows states, for jobs in which one has grown back.
-_STRICT = 1e-20
+_STRICT = 1e-130
 # Tangents are controlled too, since they can move while the states rest, but less strictly.
 _TANGENT_SLACK = 10.0
 
@@ -57,24 +57,30 @@ class Step:
         self._share = where(frame.atol > 0, 0.0, strictness * _ABSOLUTE_SHARE * frame.rtol)
         return self.squared_norm(lambda i: self.k[-1][i])
 
-    def tolerance(self, i: Value) -> Value:
+    def tolerance(self, i: Value, least_share: float = 0) -> Value:
         block = self.frame.block
         size = larger(abs(block.next[i]), abs(block.y[i]))
         floor = self._floor * smaller(block.unit[i], self._unit) + self.frame.atol
+        size = larger(size, least_share * block.scale[i]) if least_share else size
         return self.frame.rtol * size + (self._share * block.scale[i] + floor)
 
-    def squared_norm(self, change: Callable[[Value], Value]) -> Value:
-        """The mean square of a change in the states, in units of their tolerances."""
+    def squared_norm(self, change: Callable[[Value], Value], least_share: float = 0) -> Value:
+        """The mean square of a change in the states, in units of their tolerances.
+
+        Each state counts as at least `least_share` of its peak.
+        """
         frame = self.frame
         squares = frame.code.variable(frame.code.vector(0.0))
         for i in frame.code.range(frame.size.states):
-            allowed = self.tolerance(i)
+            allowed = self.tolerance(i, least_share)
             share = change(i) / allowed
             squares.value += share * share
             if frame.features.tangents:
                 for copy in frame.code.range(1, frame.size.copies):
                     at = copy * frame.size.states + i
-                    share = change(at) / (_TANGENT_SLACK * (allowed + self.tolerance(at)))
+                    share = change(at) / (
+                        _TANGENT_SLACK * (allowed + self.tolerance(at, least_share))
+                    )
                     squares.value += share * share
         return squares.value * (1 / larger(frame.size.states.real(), 1.0))
 

@@ -56,8 +56,7 @@ def step_all(frame: Frame) -> Value:
             for i in code.range(frame.count):
                 block.next[i] = where(flips, state[i], block.next[i])
     if features.steady:
-        quiet = accepted & ~arrives & stop.equals(math.inf)
-        quiet &= step.squared_norm(lambda i: block.next[i] - block.y[i]) <= 1
+        quiet = accepted & ~arrives & stop.equals(math.inf) & steady.is_quiet(step)
     _move(frame, step, accepted, reached.value)
     if features.tangents and features.switches:
         with code.when(arrives):
@@ -115,6 +114,8 @@ def _move(frame: Frame, step: Step, lanes: Value, time: Value) -> None:
     frame.lane.typical.put(lanes, step.typical.value)
     for i in frame.code.range(frame.count):
         new, scale = block.next[i], block.scale[i]
-        # What has decayed to nothing becomes zero, since subnormal numbers are slow.
-        block.y[i] = where(lanes, where(abs(new) < 1e-100 * scale, 0.0, new), block.y[i])
+        # Decay ends short of subnormal numbers, which are slow, and of 0, which cannot grow back.
+        least = 1e-200 * scale
+        new = where((abs(new) < least) & new.differs(0), least, new)
+        block.y[i] = where(lanes, new, block.y[i])
         block.scale[i] = where(lanes, larger(scale, abs(new)), scale)

@@ -77,7 +77,7 @@ class Simulation(ABC):
 class Simulator(Component):
     kind: ClassVar[str] = "simulator"
     capabilities: ClassVar[frozenset[str]] = frozenset()
-    """What it offers beyond time courses: `steady-state`, `exact-sensitivities`."""
+    """What it offers beyond time courses: `steady-state`, `exact-sensitivities`, `adjoint`."""
 
     @abstractmethod
     def prepare(self, plan: Plan) -> Simulation:

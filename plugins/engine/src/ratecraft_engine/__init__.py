@@ -12,7 +12,9 @@ class Engine(Simulator):
     """A stiff solver compiled for the model, which advances several parameter sets at once."""
 
     name: ClassVar[str] = "engine"
-    capabilities: ClassVar[frozenset[str]] = frozenset({"steady-state", "exact-sensitivities"})
+    capabilities: ClassVar[frozenset[str]] = frozenset(
+        {"steady-state", "exact-sensitivities", "adjoint"}
+    )
 
     def prepare(self, plan: Plan) -> Simulation:
         from ratecraft_engine.simulation import EngineSimulation

@@ -43,7 +43,7 @@ class Batch:
     def __init__(
         self, kernel: Kernel, tables: dict[str, NDArray[Any]], readings: int, steady_count: int
     ) -> None:
-        tables |= {"pivots": kernel.pivots}
+        tables = tables | {"pivots": kernel.linear.pivots}
         self._kernel, self._tables = kernel, tables  # the header points into both
         self._readings, self._steady_count = readings, steady_count
         self._runs = len(tables["setups"])
@@ -56,27 +56,40 @@ class Batch:
         self._lanes = kernel.features.width
         self._seconds_per_job = 1e-3
 
-    def run(self, sets: Floats, options: SolveOptions, values: Floats) -> Floats:
-        """Fills `values`, and returns each job's `OUTCOME_FIELDS` as (sets, runs, fields)."""
+    def run(
+        self, sets: Floats, options: SolveOptions, values: Floats, gradients: Floats | None = None
+    ) -> Floats:
+        """Fills `values`, and returns each job's `OUTCOME_FIELDS` as (sets, runs, fields).
+
+        An adjoint kernel reads weights from `values`, and fills `gradients` for each job instead.
+        """
         outcomes = np.full((len(sets), self._runs, len(OUTCOME_FIELDS)), float(Status.NEW))
         cores, done = options.workers or _core_count(), 0
         while done < len(sets) and self._runs:
             jobs = max(_SECONDS_PER_CALL / self._seconds_per_job, 4 * self._lanes) * cores
             count = int(jobs) // self._runs
             if self._steady_count:
-                numbers = self._steady_count * (self._kernel.size**2 + 1)
+                numbers = self._steady_count * (self._kernel.linear.size**2 + 1)
                 count = min(count, _MATRIX_NUMBERS_PER_CALL // numbers)
             part = slice(done, done := done + max(count, 1))
-            self._call(sets[part], values[part], outcomes[part], options, cores)
+            more = (outcomes if gradients is None else gradients)[part]
+            self._call(sets[part], values[part], outcomes[part], more, options, cores)
         return outcomes
 
     def _call(
-        self, sets: Floats, values: Floats, outcomes: Floats, options: SolveOptions, cores: int
+        self,
+        sets: Floats,
+        values: Floats,
+        outcomes: Floats,
+        matrices: Floats,
+        options: SolveOptions,
+        cores: int,
     ) -> None:
         kernel, jobs = self._kernel, len(sets) * self._runs
-        matrices = outcomes  # unused without steady states
         if self._steady_count:
-            matrices = np.zeros((len(sets) * self._steady_count, kernel.size + len(kernel.lu.rows)))
+            matrices = np.zeros(
+                (len(sets) * self._steady_count, kernel.linear.size + kernel.sizes["lu_size"])
+            )
         arrays = (sets, values, outcomes, matrices)
 
         def work() -> None:

@@ -8,7 +8,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 _READ_BY_ROUTINES = (
-    *("time", "start_time", "mask", "shift", "is_shift_shared", "firing"),
+    *("time", "start_time", "mask", "shift", "is_shift_shared", "firing", "along_time"),
     *("typical", "slack_relative", "slack_absolute"),
     *("recorded", "history_offset", "history_capacity", "history_stride"),
 )
@@ -16,7 +16,7 @@ _WRITTEN_BY_ROUTINES = ("next_switch", "step_limit")
 _OF_THE_DRIVER = (
     *("job", "status", "segment", "point", "output_offset", "starting", "changing"),
     *("t", "h", "end", "horizon", "rising_until", "next_output", "next_event", "queued", "random"),
-    *("steps", "rejections", "is_unscaled", "strain", "next_look"),
+    *("steps", "rejections", "is_unscaled", "strain", "next_look", "step_taken", "solved"),
 )
 REGISTERS = {
     name: offset
@@ -26,17 +26,23 @@ REGISTERS = {
 ROUTINES = (
     *("guess", "start", "change", "locate", "update", "triggers", "fire", "prepare"),
     *("rates", "jacobian", "factor", "solve", "couple", "distances", "limit", "observe", "newton"),
+    *(
+        f"{name}_back"
+        for name in ("start", "change", "fire", "rates", "jacobian", "observe", "solve")
+    ),
 )
+TAPED_BLOCKS = ("y", "stored", "row", "constants", "carried")
 BLOCKS = (
-    *("given", "setup", "row", "constants", "stored", "hoisted", "observed"),
-    *("events", "armed", "carried", "lu", "coupling", "drift", "mass"),
-    *("y", "scale", "unit", "faded", "next", "trial", "stages", "dense", "near", "far", "probed"),
-    *("scratch", "queue", "history"),
+    *("given", "setup", *TAPED_BLOCKS, "hoisted", "observed", "events", "armed"),
+    *("lu", "coupling", "drift", "mass", "scale", "unit", "faded"),
+    *("next", "trial", "stages", "dense", "near", "far", "probed"),
+    *("y_back", "given_back", "stored_back", "stages_back", "seed", "along"),
+    *("scratch", "queue", "history", "tape"),
 )
 SIZES = (
     *("states", "copies", "parameters", "setup_size", "row_size", "constant_count", "lu_size"),
-    *("root_count", "event_count", "carried_size", "history_length"),
-    *("experiments", "readings", "steady_count"),
+    *("stored_size", "observed_size", "root_count", "event_count", "carried_size"),
+    *("history_length", "tape_length", "taped_size", "experiments", "readings", "steady_count"),
 )
 TABLES = (
     *("first_segment", "setups", "segments", "rows"),
@@ -76,10 +82,11 @@ class Features(NamedTuple):
     history: bool
     steady: bool
     tangents: bool
+    adjoint: bool
 
     @property
     def tries_explicit(self) -> bool:
-        return not (self.algebraic or self.steady)
+        return not (self.algebraic or self.steady or self.adjoint)
 
 
 class Status(IntEnum):
@@ -96,3 +103,4 @@ class Status(IntEnum):
     BAD_DELAY = auto()
     NO_STEADY_STATE = auto()
     UNSTABLE = auto()
+    TAPE_FULL = auto()

@@ -12,6 +12,7 @@ from ratecraft.plan import Readings
 from ratecraft_engine.batch import Batch
 from ratecraft_engine.kernel import Kernel
 from ratecraft_engine.schedule import Timeline, build_tables
+from ratecraft_engine.system.reverse import has_adjoint
 from ratecraft_engine.system.semantics import Request
 from ratecraft_engine.system.slots import block_of, index_of, partials, replace, slot
 from ratecraft_engine.system.system import System
@@ -19,11 +20,23 @@ from ratecraft_engine.system.tangents import with_tangents
 
 # More tangents share more work, until the job no longer fits the first-level cache.
 _MOST_DIRECTIONS, _MOST_STATES = 6, 160
+# In solutions: one for the values, one for the tape, and the way back.
+_ADJOINT_COST = 8
 
 
 def has_exact_sensitivities(system: System) -> bool:
     is_hybrid = len(system.update) > 1 or bool(system.jumps)
     return not (system.has_history or (any(system.is_algebraic) and is_hybrid))
+
+
+def adjoint_pays(request: Request, system: System, timeline: Timeline) -> bool:
+    """Judged for one set, whose jobs may not fill the lanes, and whatever the batch's size."""
+    if request.has_steady_state or not has_adjoint(system):
+        return False
+    counts = list(map(len, _moving_parameters(request, system, timeline.setups)))
+    width = _direction_count(len(system.rates), counts)
+    forward = math.ceil(_run_count(counts, width) / 4) * (1 + width)
+    return forward > _ADJOINT_COST * math.ceil(len(counts) / 4)
 
 
 def sensitivity_batch(
@@ -68,9 +81,8 @@ def sensitivity_batch(
     kernel = _kernel(request, system, used, width, tuple(slope for *_, slope in direct))
     setups = np.hstack([timeline.setups[runs], followed])
     tables = build_tables(timeline, readings, np.array(runs), setups, np.hstack(copies))
-    return Batch(kernel, tables, count * (1 + len(parameters)), timeline.steady_count), np.array(
-        runs
-    )
+    batch = Batch(kernel, tables, count * (1 + len(parameters)), timeline.steady_count)
+    return batch, np.array(runs)
 
 
 @functools.lru_cache(maxsize=8)
@@ -114,7 +126,8 @@ def _moving_parameters(request: Request, system: System, setups: Floats) -> list
 def _direction_count(states: int, counts: list[int]) -> int:
     """A job costs one unit for its states and one for each tangent, used or not."""
     most = min(_MOST_DIRECTIONS, max(_MOST_STATES // max(states, 1) - 1, 1))
-    return min(
-        range(1, most + 1),
-        key=lambda width: sum(max(math.ceil(count / width), 1) for count in counts) * (1 + width),
-    )
+    return min(range(1, most + 1), key=lambda width: _run_count(counts, width) * (1 + width))
+
+
+def _run_count(counts: list[int], width: int) -> int:
+    return sum(max(math.ceil(count / width), 1) for count in counts)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from ratecraft_engine.batch import Batch
 from ratecraft_engine.kernel import Kernel
 from ratecraft_engine.layout import QUEUE_CAPACITY, Status
 from ratecraft_engine.schedule import Timeline, build_tables
-from ratecraft_engine.sensitivities import has_exact_sensitivities, sensitivity_batch
+from ratecraft_engine.sensitivities import adjoint_pays, has_exact_sensitivities, sensitivity_batch
 from ratecraft_engine.system.semantics import Request
 from ratecraft_engine.system.system import build_system
+
+_SLOPES_AT_ONCE = 1 << 23
 
 _CAUSES = {
     Status.TOO_MANY_STEPS: "the solver reached its limit of {steps} steps at time {t:g}",
@@ -29,8 +32,9 @@ _CAUSES = {
 
 
 @functools.lru_cache(maxsize=32)
-def _kernel(request: Request) -> Kernel:
-    return Kernel(request, build_system(request), 2 * len(request.setup))
+def _kernel(request: Request, adjoint: bool = False) -> Kernel:
+    system = _kernel(request).system if adjoint else build_system(request)
+    return Kernel(request, system, 2 * len(request.setup), adjoint)
 
 
 class EngineSimulation(Simulation):
@@ -50,10 +54,10 @@ class EngineSimulation(Simulation):
         rows = np.arange(len(readings.time))
         run = np.searchsorted(np.unique(readings.experiment), readings.experiment)
         copies = np.stack([run, rows, readings.formula, rows])
-        tables = build_tables(timeline, readings, self._runs, timeline.setups, copies)
+        self._tables = build_tables(timeline, readings, self._runs, timeline.setups, copies)
         kernel = _kernel(self._request)
         self._system = kernel.system
-        self._batch = Batch(kernel, tables, len(rows), timeline.steady_count)
+        self._batch = Batch(kernel, self._tables, len(rows), timeline.steady_count)
 
     def run(self, sets: Floats, options: SolveOptions) -> Solution:
         values = np.empty((len(sets), len(self._readings.time)))
@@ -69,6 +73,32 @@ class EngineSimulation(Simulation):
         outcomes = batch.run(self._checked(sets), options, values)
         solution = self._solution(values, outcomes, runs, options)
         return solution._replace(values=values[:, 0]), values[:, 1:]
+
+    def gradient(
+        self, sets: Floats, options: SolveOptions, weigh: Callable[[Floats], Floats]
+    ) -> tuple[Solution, Floats]:
+        at_once = max(_SLOPES_AT_ONCE // (len(self._readings.time) * sets.shape[1] + 1), 1)
+        if not self._adjoint_batch and len(sets) <= at_once:
+            return super().gradient(sets, options, weigh)
+        solution = self.run(sets, options)
+        weights = np.ascontiguousarray(weigh(solution.values), dtype=np.float64)
+        by_run = np.full((len(sets), len(self._runs), sets.shape[1]), math.nan)
+        if self._adjoint_batch and weights.shape == solution.values.shape:
+            self._adjoint_batch.run(self._checked(sets), options, weights, by_run)
+        gradient = functools.reduce(np.add, by_run.swapaxes(0, 1))
+        # Tangents serve where there is no adjoint, or its tape is full.
+        missing = np.flatnonzero(~np.isfinite(gradient).all(axis=1) & ~solution.failed)
+        for first in range(0, len(missing), at_once):
+            rows = missing[first : first + at_once]
+            _, slopes = self.sensitivities(sets[rows], options)
+            gradient[rows] = np.einsum("spr,sr->sp", slopes, weights[rows])
+        return solution, gradient
+
+    @functools.cached_property
+    def _adjoint_batch(self) -> Batch | None:
+        if not adjoint_pays(self._request, self._system, self._timeline):
+            return None
+        return Batch(_kernel(self._request, True), self._tables, len(self._readings.time), 0)
 
     @functools.cached_property
     def _sensitivity_batch(self) -> tuple[Batch, Ints]:

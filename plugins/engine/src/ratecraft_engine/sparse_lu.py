@@ -46,10 +46,14 @@ class SparseLU:
                 self.first[above] = len(self.targets) - begin + len(self.rows)
                 self.targets += [self.slot[row, column] for row in self.rows[begin:end]]
 
-    def define(self, code: Code, offset: int) -> None:
-        """Adds `factor` and `solve`, for factors at this offset of the workspace."""
+    def define(self, code: Code, offset: int, transposed_too: bool) -> None:
+        """Adds `factor`, `solve` and perhaps `solve_back`, for factors at this offset."""
         self._define(code, "factor", self._factor, offset, len(self.targets) <= UNROLL_FACTOR)
         self._define(code, "solve", self._solve, offset, len(self.rows) <= UNROLL_SOLVE)
+        if transposed_too:
+            self._define(
+                code, "solve_back", self._solve_back, offset, len(self.rows) <= UNROLL_SOLVE
+            )
 
     def _factor(self, lu: Any, _: Any, each: Any, table: Any) -> Iterator[None]:
         starts, pivots, ranks = table(self.starts), table(self.pivots), table(self.ranks)
@@ -82,6 +86,20 @@ class SparseLU:
             x[rows[pivot]] = known = x[rows[pivot]] * lu[pivot]
             for above in each(starts[column], pivot):
                 x[rows[above]] -= lu[above] * known
+            yield
+
+    def _solve_back(self, lu: Any, x: Any, each: Any, table: Any) -> Iterator[None]:
+        starts, pivots, rows = table(self.starts), table(self.pivots), table(self.rows)
+        for column in each(0, len(self.order)):
+            pivot = pivots[column]
+            for above in each(starts[column], pivot):
+                x[rows[pivot]] -= lu[above] * x[rows[above]]
+            x[rows[pivot]] *= lu[pivot]
+            yield
+        for done in each(0, len(self.order)):
+            column = len(self.order) - 1 - done
+            for below in each(pivots[column] + 1, starts[column + 1]):
+                x[rows[pivots[column]]] -= lu[below] * x[rows[below]]
             yield
 
     def _define(

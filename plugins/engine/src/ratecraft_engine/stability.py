@@ -11,10 +11,10 @@ _ZERO = 1e-12
 
 def is_unstable(kernel: Kernel, exported: Floats) -> Bools:
     """For rows of a state and the entries of `−J` there, as the driver exports them."""
-    size, unstable = kernel.size, np.zeros(len(exported), dtype=bool)
+    size, unstable = kernel.linear.size, np.zeros(len(exported), dtype=bool)
     if not size:
         return unstable
-    rows, columns, slots = kernel.structure
+    rows, columns, slots = kernel.linear.structure
     jacobians = np.zeros((len(exported), size, size))
     jacobians[:, rows, columns] = -exported[:, size + slots]
     is_present = exported[:, :size] != 0

@@ -45,7 +45,8 @@ def _machine() -> Any:
 @functools.cache
 def _linker() -> Any:
     _cpu()
-    return llvm.create_lljit_compiler()
+    # The older linker may put code and its constants further apart than an offset can reach.
+    return llvm.create_lljit_compiler(use_jit_link=True)
 
 
 def _compile(source: str, has_variables: bool) -> bytes:

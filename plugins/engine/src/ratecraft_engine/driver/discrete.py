@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from ratecraft_engine.codegen.values import Value, larger
-from ratecraft_engine.driver import history, jobs, outputs
+from ratecraft_engine.driver import history, jobs, outputs, tape
 from ratecraft_engine.driver.algebraic import Newton
 from ratecraft_engine.driver.events import Queue
 from ratecraft_engine.driver.frame import EPSILON, Frame
+from ratecraft_engine.driver.tape import Kind
 
 
 def attend(frame: Frame, due: Value) -> Value:
@@ -23,10 +24,10 @@ def attend(frame: Frame, due: Value) -> Value:
         registers.start_time.put(starting, t)
         if frame.features.algebraic:
             frame.apply("guess", starting)
-        _settle(frame, starting, lambda lanes: frame.apply("start", lanes))
+        _settle(frame, starting, lambda lanes: _change(frame, Kind.START, lanes))
         jobs.measure_scales(frame, starting)
     with code.when(changing):
-        frame.apply("change", changing)
+        _change(frame, Kind.CHANGE, changing)
         frame.run("prepare")
     if frame.features.switches or frame.features.algebraic:
         with code.when(due):
@@ -39,6 +40,7 @@ def attend(frame: Frame, due: Value) -> Value:
     hops = due & (stop - t <= 8 * EPSILON * abs(t) + 1e-290)
     outputs.emit(
         frame,
+        Kind.READING,
         lambda time: due & frame.is_running & ((time <= t) | (hops & (time < stop))),
         lambda _: (t, block.y),
     )
@@ -48,6 +50,11 @@ def attend(frame: Frame, due: Value) -> Value:
             frame.apply("locate", hops)
     frame.count_step(hops & (registers.t.value < registers.end.value))
     return hops | ((registers.job.value >= 0) & ~frame.is_running)
+
+
+def _change(frame: Frame, kind: Kind, lanes: Value) -> None:
+    tape.record(frame, kind, lanes, frame.lane.t.value)
+    frame.apply(kind.name.lower(), lanes)
 
 
 def _execute_events(frame: Frame, lanes: Value) -> None:
@@ -69,7 +76,7 @@ def _execute_events(frame: Frame, lanes: Value) -> None:
         frame.count_step(registers.firing.value >= 0)
         busy.value = (registers.firing.value >= 0) & frame.is_running
         go_on_if(busy.value)
-        frame.apply("fire", busy.value)
+        _change(frame, Kind.FIRE, busy.value)
 
 
 def _settle(frame: Frame, lanes: Value, first: Callable[[Value], None] | None = None) -> None:
@@ -80,7 +87,7 @@ def _settle(frame: Frame, lanes: Value, first: Callable[[Value], None] | None = 
         if first:
             first(lanes)
         if frame.features.switches:
-            frame.apply("update", lanes)
+            _change(frame, Kind.UPDATE, lanes)
         frame.run("prepare")
 
     if not frame.features.algebraic:

@@ -57,6 +57,7 @@ class Frame:
         """The states, with their tangents."""
         self.wanted = code.variable(code.real(Status.NEW))
         """The status of the jobs that this pass takes."""
+        self.taped = code.variable(code.index(0))
         self.cursor = code.variable(code.index(0))
 
     def table(self, name: str) -> Memory:

@@ -48,6 +48,7 @@ def _report(frame: Frame, lane: Value) -> None:
     status, *details = (getattr(frame.lane, name)[lane] for name in OUTCOME_FIELDS)
     for at, detail in enumerate(details, 1):
         outcome[at] = detail
+    frame.lane.solved[lane] = where(status.equals(Status.FINE), frame.lane.job[lane], -1.0)
     was_given_up = frame.is_explicit & status.differs(Status.FINE) & status.differs(Status.REGROWN)
     outcome.publish(where(was_given_up, Status.STIFF, status))
 
@@ -55,7 +56,8 @@ def _report(frame: Frame, lane: Value) -> None:
 def _claim(frame: Frame) -> Value:
     """The next job of this pass that no other thread has taken, or one past the last."""
     with frame.code.loop() as go_on_if:
-        job = frame.cursor.value
+        # A tape holds one job for each lane, so lanes take jobs only while it is empty.
+        job = where(frame.taped.value > 0, frame.jobs, frame.cursor.value)
         go_on_if(job < frame.jobs)
         frame.cursor.value = job + 1
         status = frame.outcomes + job * len(OUTCOME_FIELDS)

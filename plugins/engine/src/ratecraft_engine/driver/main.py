@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ratecraft_engine.codegen.code import Code
 from ratecraft_engine.codegen.jit import Library
-from ratecraft_engine.driver import discrete, history, stepping
+from ratecraft_engine.driver import adjoint, discrete, history, stepping
 from ratecraft_engine.driver.frame import PARAMETERS, Frame
 from ratecraft_engine.layout import Features, Status
 
@@ -20,13 +20,17 @@ def _define(code: Code, features: Features) -> None:
             history.set_up(frame)
         for waiting in code.range(Status.NEW, Status.TAKEN):
             frame.wanted.value = waiting.real()
-            _run_pass(frame)
+            frame.cursor.value = 0
+            with code.loop() as go_on_if:
+                go_on_if(frame.cursor.value < frame.jobs)
+                _run_jobs(frame)
+                if features.adjoint:
+                    adjoint.sweep_back(frame)
 
 
-def _run_pass(frame: Frame) -> None:
+def _run_jobs(frame: Frame) -> None:
     code = frame.code
-    frame.cursor.value = 0
-    frame.lane.job.value = -1.0
+    frame.lane.job.value = frame.lane.solved.value = -1.0
     frame.lane.segment.value = 0.0
     frame.lane.status.value = Status.NEW  # a lane that is not running takes a job
     due = code.variable(code.vector(True))

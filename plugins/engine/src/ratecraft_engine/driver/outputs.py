@@ -1,13 +1,15 @@
 """Writes the readings whose times a lane has reached."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from ratecraft_engine.codegen.values import Cell, Memory, Value
+from ratecraft_engine.driver import tape
 from ratecraft_engine.driver.frame import Frame
 
 
 def emit(
     frame: Frame,
+    kind: tape.Kind,
     is_reached: Callable[[Value], Value],
     state_for: Callable[[Value], tuple[Value, Memory]],
 ) -> None:
@@ -21,12 +23,22 @@ def emit(
             for lane in code.lanes(reached):
                 point, table = registers.point[lane].index(), frame.table("point_constants")
                 frame.load_row(block.constants, lane, table, point, frame.size.constant_count)
-        frame.run("observe", state, time=time)
-        first_copy, source, target = map(frame.table, ("first_copy", "copy_from", "copy_to"))
+        tape.record(frame, kind, reached, time)
+        if not frame.features.adjoint:
+            frame.run("observe", state, time=time)
         for lane in code.lanes(reached):
             point = registers.point[lane].index()
-            values = frame.values + registers.output_offset[lane].index()
-            for copy in code.range(first_copy[point], first_copy[point + 1]):
-                values[target[copy]] = Cell(block.observed + source[copy])[lane]
+            if not frame.features.adjoint:
+                for formula, value in copies(frame, lane):
+                    value[0] = formula[lane]
             registers.point[lane] = point + 1
             registers.next_output[lane] = frame.table("point_time")[point + 1]
+
+
+def copies(frame: Frame, lane: Value) -> Iterator[tuple[Cell, Memory]]:
+    """A loop over the readings at a lane's point: each one's formula and its place in `values`."""
+    first_copy, source, target = map(frame.table, ("first_copy", "copy_from", "copy_to"))
+    point = frame.lane.point[lane].index()
+    values = frame.values + frame.lane.output_offset[lane].index()
+    for copy in frame.code.range(first_copy[point], first_copy[point + 1]):
+        yield Cell(frame.block.observed + source[copy]), values + target[copy]

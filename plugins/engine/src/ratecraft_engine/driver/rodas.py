@@ -53,6 +53,11 @@ DENSE = (
 _CHECKED_AT = 0.4
 
 
+def stage_state(step: Step, stage: int, i: Value) -> Value:
+    y = step.frame.block.y[i]
+    return y + weighted_sum(A[stage], [k[i] for k in step.k[:stage]]) if stage else y
+
+
 def attempt(step: Step) -> None:
     frame, k, h = step.frame, step.k, step.h
     code, block = frame.code, frame.block
@@ -63,9 +68,9 @@ def attempt(step: Step) -> None:
         for i in code.range(frame.count):
             known = code.vector(0.0)
             if stage:
-                earlier = [values[i] for values in k[:stage]]
-                block.trial[i] = block.y[i] + weighted_sum(A[stage], earlier)
-                known = _with_mass(step, i, step.per_h * weighted_sum(C[stage], earlier))
+                earlier = weighted_sum(C[stage], [values[i] for values in k[:stage]])
+                known = _with_mass(step, i, step.per_h * earlier)
+                block.trial[i] = stage_state(step, stage, i)
             k[stage][i] = known + (D[stage] * h) * block.drift[i] if D[stage] else known
         frame.run("rates", block.trial if stage else block.y, k[stage], step.t + ALPHA[stage] * h)
         frame.solve(k[stage])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from ratecraft_engine.codegen.values import Value, larger, smaller, where
-from ratecraft_engine.driver import dopri, guards, history, outputs, rodas, roots, steady
+from ratecraft_engine.driver import dopri, guards, history, outputs, rodas, roots, steady, tape
 from ratecraft_engine.driver.frame import EPSILON, Frame
 from ratecraft_engine.driver.step import Step
 from ratecraft_engine.layout import Status
@@ -21,6 +21,9 @@ def step_all(frame: Frame) -> Value:
     running, t, stop, wanted = frame.is_running, registers.t.value, frame.stop, registers.h.value
     frame.run("limit", time=t)
     wanted = smaller(wanted, larger(registers.step_limit.value, 64 * EPSILON * abs(t)))
+    if features.adjoint:  # nothing measures its error, so steps stay short while the states rest
+        since_start = larger(t, registers.rising_until.value) - registers.start_time.value
+        wanted = smaller(wanted, 0.2 * since_start)
     lands = t + 1.02 * wanted >= stop
     reached = code.variable(where(lands, stop, t + wanted))
     step = Step(frame, t, reached.value - t)
@@ -47,6 +50,7 @@ def step_all(frame: Frame) -> Value:
         history.record(frame, accepted, t, step.h, [block.y, block.next, *step.dense])
     outputs.emit(
         frame,
+        tape.Kind.READING_IN_STEP,
         lambda time: accepted & (time < reached.value),
         lambda time: (time, step.state_at(time)),
     )
@@ -57,6 +61,8 @@ def step_all(frame: Frame) -> Value:
                 block.next[i] = where(flips, state[i], block.next[i])
     if features.steady:
         quiet = accepted & ~arrives & stop.equals(math.inf) & steady.is_quiet(step)
+    registers.step_taken.value = step.h
+    tape.record(frame, tape.Kind.STEP, accepted, t)
     _move(frame, step, accepted, reached.value)
     if features.tangents and features.switches:
         with code.when(arrives):

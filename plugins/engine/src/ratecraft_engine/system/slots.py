@@ -11,8 +11,13 @@ from ratecraft.expression.operations import OPERATIONS
 OPAQUE = ("past", "past_rate", "past_reach", "hold")
 
 
-def slot(block: str, index: int | str) -> Expr:
-    return Expr("slot", name=f"{block} {index}")
+def slot(block_name: str, index: int | str) -> Expr:
+    return Expr("slot", name=f"{block_name} {index}")
+
+
+def block(name: str, formulas: Iterable[Expr]) -> dict[Expr, Expr]:
+    """Stores of the formulas in a block's slots, in order."""
+    return {slot(name, index): formula for index, formula in enumerate(formulas)}
 
 
 def register(name: str) -> Expr:
@@ -77,10 +82,12 @@ class Varies(IntFlag):
     WITH_STATE = 2
 
 
-_MOVING_BLOCKS = {"state", "out", "scale", "unit", "constants", "lu", "coupling"}
-_MOVING_REGISTERS = {
-    register(name) for name in ("shift", "typical", "slack_relative", "slack_absolute")
-}
+_STILL_BLOCKS = ("", "given", "setup", "row", "stored")
+
+
+def _moves(node: Expr) -> bool:
+    is_still = block_of(node) in _STILL_BLOCKS or node is register("start_time")
+    return node.op in OPAQUE or not is_still
 
 
 class Variation(dict[Expr, int]):
@@ -93,7 +100,7 @@ class Variation(dict[Expr, int]):
                 flags |= self[arg]
             if node is TIME:
                 flags = Varies.WITH_TIME.value
-            elif node.op in OPAQUE or block_of(node) in _MOVING_BLOCKS or node in _MOVING_REGISTERS:
+            elif _moves(node):
                 flags |= Varies.WITH_STATE.value
             self[node] = flags
         return self[formula]

@@ -1,4 +1,4 @@
-"""Prints the benchmarks as Markdown: all, or one by name, on all its cases or on those given.
+"""Prints benchmarks as Markdown: all but the long `fitting`, or one, on the cases given.
 
 python tests/benchmarks [NAME [CASE ...]]
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ["OMP_NUM_THREADS"] = "1"
 
-BENCHMARKS = ("simulation", "startup", "search", "evaluation")
+BENCHMARKS = ("simulation", "startup", "search", "evaluation", "gradients", "readers")
 
 for name in sys.argv[1:2] or BENCHMARKS:
     importlib.import_module(name).main(*filter(None, [sys.argv[2:]]))

@@ -67,6 +67,7 @@ class Solver:
         problem.objective(np.array(point))  # fills the parameters into each condition
         self.model, self.solver = objective.amici_model, objective.amici_solver
         self.conditions = objective.edatas
+        self.solver.set_max_steps(1_000_000)
 
     def log_likelihood(self, derivatives=None):
         """`derivatives` is `forward` or `adjoint`, to have the gradient computed as well."""

@@ -37,10 +37,8 @@ def in_new_process(code, *arguments, cache=None):
 
 
 def duration(seconds):
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size or unit == "µs":
-            return f"{float(f'{seconds / size:.3g}'):g} {unit}"
-    raise ValueError(seconds)
+    unit, size = ("s", 1) if seconds >= 1 else ("ms", 1e-3) if seconds >= 1e-3 else ("µs", 1e-6)
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
 
 
 def header(title, *columns):

@@ -8,6 +8,8 @@ from pathlib import Path
 from measure import duration, fastest, header, in_new_process, row
 from simulation import path_of
 
+import ratecraft as rc
+
 ROOT = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("ratecraft")
 
@@ -31,8 +33,6 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 - out.values.nby
 
 
 def main(numbers=(64, 613, 70, 19, 205)):
-    import ratecraft as rc
-
     header(
         "Loading and compiling a model, up to a first simulation",
         *("model", "species", "after another model", "new process, empty cache", "new process"),

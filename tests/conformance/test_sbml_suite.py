@@ -20,6 +20,7 @@ def assert_right(case, file, simulator="engine", **options):
     allowed = [words for tag, words in REFUSALS[simulator].items() if tag in TAGS[case]]
     is_named = verdict == "refused" and any(words in detail for words in allowed)
     assert verdict == "passed" or is_named, f"{file.name} {verdict}: {detail}"
+    return verdict
 
 
 def test_at_least_97_percent_must_pass():
@@ -28,15 +29,13 @@ def test_at_least_97_percent_must_pass():
 
 
 @pytest.mark.parametrize("case", TAGS)
-def test_engine(case):
-    assert model_files(case)
-    for file in model_files(case):
-        assert_right(case, file)
+def test_engine(case, record_property):
+    record_property("verdict", max(assert_right(case, file) for file in model_files(case)))
 
 
 @pytest.mark.parametrize("case", TAGS)
-def test_roadrunner(case):
-    assert_right(case, model_files(case)[0], "roadrunner")
+def test_roadrunner(case, record_property):
+    record_property("verdict", assert_right(case, model_files(case)[0], "roadrunner"))
 
 
 @pytest.mark.parametrize("case", SAMPLE)

@@ -16,6 +16,7 @@ from ratecraft_engine.layout import REGISTERS
 
 # LLVM's time grows faster than a function's length, so long routines are cut into parts.
 CHUNK = 300
+_MOST_INLINED = 16
 
 PARAMETERS = "ptr %workspace, ptr %state, ptr %out"
 
@@ -77,6 +78,7 @@ def define_routine(
         for at, (node, place) in enumerate(steps)
         for used in ([node] if place else node.args)
     }
+    inlines = sum(node.op in _FAST and not place for node, place in steps) <= _MOST_INLINED
     spilled: dict[Expr, Place] = {}
     held: dict[Expr, Value] = {}
 
@@ -104,7 +106,9 @@ def define_routine(
             if node.op == "missing":
                 raise InputError(f"'{node.name}' has no value: give it one, or estimate it")
             if node.args:
-                held[node] = _compute(node, [value(arg) for arg in node.args], node in exact)
+                held[node] = _compute(
+                    node, [value(arg) for arg in node.args], node in exact, inlines
+                )
             result = value(node)
             if last_part[node] > at // CHUNK:
                 spilled[node] = Place("workspace", scratch + len(spilled))
@@ -144,12 +148,12 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 _FAST: dict[str, Callable[..., Value]] = {
     "exp": vector_math.exp,
     "log": vector_math.log,
-    "log10": lambda x: vector_math.log(x) * math.log10(math.e),
+    "log10": vector_math.log10,
     "pow": vector_math.power,
 }
 
 
-def _compute(node: Expr, args: list[Value], is_exact: bool) -> Value:
+def _compute(node: Expr, args: list[Value], is_exact: bool, inlines: bool) -> Value:
     op = node.op
     if op in _ON_FLAGS:
         return functools.reduce(_ON_FLAGS[op], (arg.flag() for arg in args))
@@ -173,5 +177,5 @@ def _compute(node: Expr, args: list[Value], is_exact: bool) -> Value:
         if exponent.is_integer() and abs(exponent) <= 64:
             return vector_math.whole_power(args[0], int(exponent))
     if op in _FAST and not is_exact:
-        return _FAST[op](*args)
+        return _FAST[op](*args) if inlines else vector_math.out_of_line(_FAST[op], *args)
     return vector_math.by_lane(op, *args)

@@ -2,9 +2,18 @@
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from ratecraft_engine.codegen.values import Cell, Memory, Operand, Value, larger, smaller, where
+from ratecraft_engine.codegen.values import (
+    REAL,
+    Cell,
+    Memory,
+    Operand,
+    Value,
+    larger,
+    smaller,
+    where,
+)
 
 # Adding this rounds a real to a whole number, which then stands in the low bits.
 _ROUNDER = 1.5 * 2**52
@@ -50,6 +59,10 @@ def log(x: Value) -> Value:
     return where(x > 0, result, where(x.equals(0), -math.inf, math.nan))
 
 
+def log10(x: Value) -> Value:
+    return log(x) * math.log10(math.e)
+
+
 def power(base: Value, exponent: Value) -> Value:
     size = abs(base)
     result = exp(where(exponent.equals(0) | size.equals(1), 0.0, exponent * log(size)))
@@ -70,14 +83,30 @@ def whole_power(base: Value, exponent: int) -> Value:
 
 def by_lane(function: str, *arguments: Value) -> Value:
     """A function of the C library, for what is rare or has to be exact."""
+
+    def body(cells: list[Cell]) -> None:
+        for lane in arguments[0].code.range(arguments[0].code.width):
+            cells[0][lane] = lane.code.call_external(function, *(cell[lane] for cell in cells))
+
+    return _call(f"each_{function}", body, arguments)
+
+
+def out_of_line(function: Callable[..., Value], *arguments: Value) -> Value:
+    """Calls one shared copy of a function, where a copy at every use would take long to compile."""
+
+    def body(cells: list[Cell]) -> None:
+        cells[0].value = function(*(cell.value for cell in cells))
+
+    return _call(f"vector_{function.__name__}", body, arguments)
+
+
+def _call(name: str, body: Callable[[list[Cell]], None], arguments: Sequence[Value]) -> Value:
+    """Arguments go by address, and the result comes back in the first."""
     code = arguments[0].code
-    cells = [code.variable(argument) for argument in arguments]
-    name = f"each_{function}"
     if name not in code:
-        pointers = [f"%argument{at}" for at in range(len(cells))]
+        pointers = [f"%argument{at}" for at in range(len(arguments))]
         with code.function(name, ", ".join(f"ptr {pointer}" for pointer in pointers)):
-            given = [Cell(Memory(code, pointer, "double", True)) for pointer in pointers]
-            for lane in code.range(code.width):
-                given[0][lane] = code.call_external(function, *(cell[lane] for cell in given))
+            body([Cell(Memory(code, pointer, REAL, True)) for pointer in pointers])
+    cells = [code.variable(argument) for argument in arguments]
     code.call(f"@{name}", *(cell.memory for cell in cells))
     return cells[0].value

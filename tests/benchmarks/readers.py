@@ -1,10 +1,10 @@
 """Times the readers of reaction text and of tables, at sizes that show how they scale."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from measure import duration, fastest, header, row
 
 from ratecraft_tables.source import TableSource
 from ratecraft_text.components import ReactionSource
@@ -31,15 +31,13 @@ def tables(rows):
 
 
 def report(label, read, source):
-    start = time.process_time()
-    read(source)
-    print(f"{label:<50}{time.process_time() - start:6.2f} s")
+    row(label, duration(fastest(lambda: read(source), at_least=1)))
 
 
-if __name__ == "__main__":
-    ReactionSource().parse(network(2))
-    for size in (500, 5_000, 50_000):
-        report(f"{size:,} reactions", ReactionSource().parse, network(size))
+def main():
+    header("Reading large inputs", "input", "time")
+    for size in (500, 5_000):
+        report(f"{size:,} reactions as text", ReactionSource().parse, network(size))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         for label, text in tables(1_000_000):

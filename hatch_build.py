@@ -12,10 +12,11 @@ class MemberMetadata(MetadataHookInterface):
         root = Path(self.root)
         files = [root / "core/pyproject.toml", *sorted(root.glob("plugins/*/pyproject.toml"))]
         core, *plugins = [tomllib.loads(file.read_text("utf-8"))["project"] for file in files]
-        required = {name for member in [core, *plugins] for name in member["dependencies"]}
+        members = [core, *plugins]
+        required = {name for member in members for name in member["dependencies"]}
         metadata["version"] = core["version"]
         metadata["scripts"] = core["scripts"]
-        metadata["dependencies"] = sorted(required - {core["name"]})
+        metadata["dependencies"] = sorted(required - {member["name"] for member in members})
         metadata["entry-points"] = {
             "ratecraft": {
                 name: module

@@ -40,6 +40,16 @@ def test_a_parameter_of_rows_with_no_value_is_no_fault(write):
     assert len(PetabSource().read(path).dataset.measurements) == 1
 
 
+def test_noise_may_name_its_observable(write):
+    path = write(observable="observableId|observableFormula|noiseFormula\ny|A|0.1 + 0.2*y")
+    assert str(PetabSource().read(path).dataset.observables[0].noise) == "0.1 + 0.2*y"
+
+
+def test_unnamed_row_numbers_are_no_fault(write):
+    path = write(measurement="|observableId|simulationConditionId|time|measurement\n0|y|c|1|3.5")
+    assert PetabSource().read(path).dataset.measurements.value.tolist() == [3.5]
+
+
 def test_version_2_is_validated_too(write):
     path = write(
         2,

@@ -128,6 +128,8 @@ class Table:
                     row = Row(
                         pair for pair in zip(header, cells, strict=False) if pair[1] not in empty
                     )
+                    if not header[0] and all(header[1:]):  # the row numbers that pandas writes
+                        row.pop("", None)
                     if "" in row or any(cells[len(header) :]):
                         raise InputError("a cell stands in a column that has no name")
                     row.file, row.line = file, lines.line_num

@@ -67,12 +67,13 @@ def _lint(manifest: Manifest, read_tables: Callable[[], dict[str, Table]]) -> by
 
 def _copy(manifest: Manifest, tables: dict[str, Table], folder: Path) -> str:
     """Writes one clean file for each table, and returns the YAML that names them."""
-    files = {}
+    files, observables = {}, {row["observableId"] for row in tables["observable"].rows}
     for kind, table in tables.items():
         rows = _kinds_of(table.rows, manifest.version) if kind == "measurement" else table.rows
         if rows:
             files[kind] = f"{kind}s.tsv"
-            (folder / files[kind]).write_bytes(to_text(map(_respelt, rows), table.columns).encode())
+            cells = (_respelt(row, observables) for row in rows)
+            (folder / files[kind]).write_bytes(to_text(cells, table.columns).encode())
     return manifest_text(manifest.version, str(manifest.model.resolve()), files, manifest.model_id)
 
 
@@ -87,6 +88,11 @@ def _kinds_of(measurements: list[Row], version: int) -> list[Row]:
     return [Row(row | {"time": "inf", "measurement": "1"}) for row in kinds.values()]
 
 
-def _respelt(row: Row) -> dict[str, str]:
+def _respelt(row: Row, observables: set[str]) -> dict[str, str]:
     """The library knows only `^` for powers, and takes a bare `NA` for an empty cell."""
-    return row | {c: f"({row[c].replace('**', '^')})" for c in _FORMULAS if c in row}
+    cells = row | {c: f"({row[c].replace('**', '^')})" for c in _FORMULAS if c in row}
+    if noise := cells.get("noiseFormula"):  # and an observable here for a missing parameter
+        cells["noiseFormula"] = re.sub(
+            r"\w+", lambda w: "time" if w[0] in observables else w[0], noise
+        )
+    return cells

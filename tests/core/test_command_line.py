@@ -187,3 +187,22 @@ def test_check_applies_settings_to_a_model_alone(cli):
 @pytest.mark.parametrize("flags", [("--end", "inf"), ("--end", 1, "--set", "k=nan")])
 def test_simulate_refuses_numbers_that_are_not_finite(cli, flags):
     assert "must be finite" in cli("simulate", "model.kin", *flags, status=2).err
+
+
+def test_convert_keeps_a_measured_input_or_says_that_it_cannot(cli):
+    Path("fed.ode").write_text("A' = k*u; A = 0; k = 1; u = 100")
+    Path("fed.yaml").write_text("model: fed.ode\ndata: fed.csv\ninputs: {u: {column: w}}")
+    Path("fed.csv").write_text("time,A,w\n0,0,0\n2,3,4\n")
+    cli("convert", "fed.yaml", "fed.xml")
+    assert rc.simulate(rc.load_model("fed.xml"), [2])["A"] == pytest.approx(4)
+
+    Path("fed.csv").write_text("time,A,w,condition\n1,1,1,low\n2,3,4,high\n")
+    assert "left out" in cli("convert", "fed.yaml", "fed.ant").err
+
+
+def test_every_command_shows_what_a_source_assumed(cli):
+    Path("bound.ant").write_text("A -> ; k*A; A = 1; k = 1; constraint: A > 0")
+    Path("bound.csv").write_text("time,A\n1,0.4\n2,0.1\n")
+    for command in ("check", "simulate --end 1", "convert bound.kin", "fit bound.csv"):
+        name, *rest = command.split()
+        assert "constraints are not checked" in cli(name, "bound.ant", *rest).err

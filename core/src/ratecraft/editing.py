@@ -33,6 +33,14 @@ def applied(model: Model, starts: Mapping[Expr, Expr], inputs: Sequence[Input] =
     return model.replace(species=species) if forms else model
 
 
+def as_measured(model: Model, dataset: Dataset) -> Model | None:
+    """With the starts and inputs of the sole experiment. None if one model cannot hold them all."""
+    first, *others = dataset.experiments
+    if others or len(first.periods) > 1:
+        return None
+    return applied(model, first.initial, first.inputs)
+
+
 def constants(model: Model) -> dict[str, Expr | None]:
     """The parameters and compartments that nothing in the model changes, with their values."""
     changing = {

@@ -97,6 +97,8 @@ class Model(Document):
     rules: tuple[Rule, ...] = ()
     events: tuple[Event, ...] = ()
     inputs: tuple[Input, ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the source assumed or passed over, for whoever runs the model."""
     source: SourceDocument | None = None
 
     def __hash__(self) -> int:

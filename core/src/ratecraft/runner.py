@@ -53,11 +53,12 @@ class Run:
             self.steps[label] = assembly.create(Step, choice, "steps", str(index))
         self.notes: list[str] = []
         if assembly.has_problem:
-            self.notes += assembly.problem.study.dataset.notes
+            study = assembly.problem.study
+            self.notes += study.model.notes + study.dataset.notes
         elif given.data:
             self.notes += assembly.table.notes
         elif given.model:
-            assembly.model  # noqa: B018
+            self.notes += assembly.model.notes
         for label, step in self.steps.items():
             with given.at():
                 step.check(Context(assembly, label, {}))

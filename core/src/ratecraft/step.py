@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar, cast
 import numpy as np
 
 from ratecraft.component import Component
-from ratecraft.editing import applied
+from ratecraft.editing import as_measured
 from ratecraft.model import Model
 from ratecraft.problem import Problem
 from ratecraft.result import StepResult
@@ -52,11 +52,9 @@ class Context:
 
     def fitted(self, fit: StepResult) -> Model:
         """The model with a fit's estimates, and the starts and inputs of its sole experiment."""
-        study = self.problem.study
         estimates = cast(dict[str, float], fit.summary["parameters"])
-        model, experiments = study.model, study.dataset.experiments
-        if len(experiments) == 1 and len(experiments[0].periods) == 1:
-            model = applied(model, experiments[0].initial, experiments[0].inputs)
+        study = self.problem.study
+        model = as_measured(study.model, study.dataset) or study.model
         return model.with_values({name: estimates[name] for name in estimates.keys() & model.names})
 
 

@@ -163,16 +163,21 @@ def package(name, required):
 
 
 CONSTRAINED = document(parameters=parameters(x=1), constraints="<constraint>$x > 0$</constraint>")
+FLUX_BOUND = '<fbc:listOfFluxBounds><fbc:fluxBound fbc:value="1"/></fbc:listOfFluxBounds>'
+DRAW = (
+    '<math xmlns="http://www.w3.org/1998/Math/MathML"><apply><csymbol definitionURL='
+    '"http://www.sbml.org/sbml/symbols/distrib/exponential">exp</csymbol><cn>1</cn></apply></math>'
+)
 FAST = document(3, 1, compartments=CELL, species=A, reactions=decay("J", "$A$", 'fast="true"'))
 REFUSED = {
     "'J' is a fast reaction": FAST,
     "'J' has no rate law": document(compartments=CELL, species=A, reactions=decay("J", "")),
-    "constraints": CONSTRAINED,
     "not a local file": submodel_of("urn:miriam:part"),
-    "package 'fbc'": package("fbc", "false"),
+    "package 'fbc'": package("fbc", "false").replace("</model>", FLUX_BOUND + "</model>"),
+    "package 'distrib'": formula_document(DRAW),
     **{
         f"package '{name}'": package(name, "true")
-        for name in ("qual", "multi", "distrib", "arrays", "spatial", "unheard")
+        for name in ("qual", "multi", "arrays", "spatial", "unheard")
     },
 }
 
@@ -185,8 +190,56 @@ def test_refusals_name_the_construct(named, tmp_path):
 
 
 def test_what_leaves_the_mathematics_alone_loads():
-    assert read(CONSTRAINED, ignore_constraints=True).names == ["x"]
-    assert read(package("layout", "false")).name == "test"
+    assert read(CONSTRAINED).notes == ("The model's constraints are not checked: x > 0.",)
+    for name, required in (("layout", "false"), ("fbc", "false"), ("distrib", "true")):
+        assert read(package(name, required)).name == "test"
+    misplaced = 'xmlns:layout="http://www.sbml.org/sbml/level3/version1/layout/version1"'
+    assert read(document(2, 4, root=misplaced, parameters=parameters(x=1))).names == ["x"]
+
+
+def test_a_reaction_that_changes_nothing_needs_no_rate_law():
+    text = document(
+        compartments=CELL,
+        species=species("A", 'initialConcentration="1"', boundary="true"),
+        rules='<rateRule variable="A">$3$</rateRule>',
+        reactions=decay("J", ""),
+    )
+    assert rc.simulate(read(text), [2])["A"] == pytest.approx(7)
+
+
+def test_a_compartment_with_no_size_has_size_one_and_says_so():
+    model = read(
+        document(
+            compartments='<compartment id="cell" spatialDimensions="3" constant="true"/>',
+            species=species("A", 'initialConcentration="5"'),
+            reactions=decay("J", "$2$"),
+        )
+    )
+    assert rc.simulate(model, [1])["A"] == pytest.approx(3)
+    assert model.notes == ("No size is given for cell: 1 is used.",)
+
+
+def test_a_function_annotated_as_random_is_named():
+    function = (
+        '<functionDefinition id="draw"><annotation><distribution xmlns="http://sbml.org/'
+        'annotations/distribution"/></annotation>$lambda(a, a)$</functionDefinition>'
+    )
+    assert "formula of draw" in read(formula_document("draw(1)", functions=function)).notes[0]
+
+
+def test_a_function_annotated_as_the_derivative_is_rate_of():
+    function = (
+        '<functionDefinition id="slope"><annotation><symbols xmlns="http://sbml.org/annotations/'
+        'symbols" definition="http://en.wikipedia.org/wiki/Derivative"/></annotation>'
+        "$lambda(a, NaN)$</functionDefinition>"
+    )
+    text = document(
+        functions=function,
+        parameters=parameters(constant=False, x=0, y=None),
+        rules='<rateRule variable="x">$3$</rateRule>'
+        '<assignmentRule variable="y">$slope(x)$</assignmentRule>',
+    )
+    assert rc.simulate(read(text), [1], select=["y"])["y"] == 3
 
 
 INVALID = {

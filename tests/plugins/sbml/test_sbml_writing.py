@@ -118,6 +118,19 @@ def test_changed_values_go_into_the_source():
     assert out[0].tolist() == [0.25, 9, 4, 3, 24]
 
 
+@given(st.lists(st.floats(1e-300, 1e300), min_size=4, max_size=4))
+def test_changed_values_keep_every_digit(numbers):
+    model = read(ANNOTATED).with_values(dict(zip(["J_k", "k", "A", "cell"], numbers, strict=True)))
+    assert read(write(model)).starts == model.starts
+
+
+def test_inputs_go_into_the_source():
+    pulse = rc.Input.pulse("k", 1, 2, 8)
+    back = written_and_read(read(ANNOTATED).replace(inputs=[pulse]))
+    assert "From a paper" in back.source.text
+    assert rc.simulate(back, [0, 2, 4], select=["k"])["k"].tolist() == [0, 8, 0]
+
+
 def test_a_level_that_cannot_hold_the_values_is_raised():
     back = written_and_read(read(LEVEL_1).with_values({"A": parse("5*cell")}))
     assert 'substanceUnits="mole"' in back.source.text

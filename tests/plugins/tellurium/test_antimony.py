@@ -35,7 +35,7 @@ def test_a_file_and_what_it_imports(tmp_path):
         ("A -> B; k*A\nk = = 3", ", line 2: syntax error"),
         ("k = 1\nα -> B; k", ", line 2: .*unknown character"),
         ("A -> B;", ": reaction '_J0' has no rate law"),
-        ("x = normal(0, 1)", ": the SBML package 'distrib'"),
+        ("x = normal(0, 1)", ": random draws"),
         ("# nothing", ": .*holds no model"),
     ],
 )

@@ -5,6 +5,7 @@ import gc
 import json
 import math
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,7 @@ from ratecraft.errors import InputError, RatecraftError
 
 if TYPE_CHECKING:
     from ratecraft.assembly import Assembly
+    from ratecraft.model import Model
 
 app = Typer(
     help="Fit biochemical network models to measurements.",
@@ -104,6 +106,7 @@ def simulate(
     if (end is not None) + (times is not None) + steady_state != 1:
         raise InputError("give one of --end, --times and --steady-state")
     loaded = load_model(model)
+    _say_notes(loaded.notes)
     values = {name: _number(text, f"--set {name}") for name, text in _pairs(settings)}
     for flag, value in (values | {"--start": start, "--end": end or 0}).items():
         if not math.isfinite(value):
@@ -136,7 +139,9 @@ def check(
     from ratecraft.runner import Run
 
     if data is None and _is_model(file):
-        lines = describe_model(_assembly(file, settings).model)
+        model = _assembly(file, settings).model
+        _say_notes(model.notes)
+        lines = describe_model(model)
     else:
         lines = describe_run(
             Run({"model": file, "data": data} if data else file, _overrides(settings))
@@ -165,7 +170,7 @@ def convert(
     with reading(source):
         assembly = _assembly(source)
         if isinstance(writer, ModelWriter):
-            files = {target.name: writer.write(assembly.model)}
+            files = {target.name: writer.write(_model_of(assembly))}
         elif assembly.has_problem and isinstance(writer, ProblemWriter):
             files = writer.write(assembly.study, target.name)
         else:
@@ -188,8 +193,7 @@ def _run(source: Any, overrides: dict[str, Any], output: Path | None, as_json: b
     prepared = Run(source, overrides)
     gc.freeze()
     gc.enable()  # see `main`
-    for note in prepared.notes:
-        _say(f"Note: {note}")
+    _say_notes(prepared.notes)
     with progress_bar() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
         result = prepared.execute(output, progress)
     show_result(result, sys.stderr if as_json else sys.stdout)
@@ -204,6 +208,22 @@ def _assembly(file: Path, settings: list[str] | None = None) -> "Assembly":
 
     source = {"model": file} if _is_model(file) else file
     return Assembly(load_configuration(source, _overrides(settings)))
+
+
+def _model_of(assembly: "Assembly") -> "Model":
+    """A problem's conditions and measured inputs go with its model, or else the user is told."""
+    from ratecraft.editing import as_measured
+
+    model = assembly.model
+    _say_notes(model.notes)
+    if not assembly.has_problem:
+        return model
+    if whole := as_measured(model, assembly.study.dataset):
+        return whole
+    _say_notes(
+        ["One model cannot hold this problem's conditions: their values and inputs are left out."]
+    )
+    return model
 
 
 def _is_model(path: Path) -> bool:
@@ -245,6 +265,11 @@ def _write(files: dict[Path, str], force: bool) -> None:
     for path, text in files.items():
         write_atomically(path, text)
         _say(f"Wrote {path}")
+
+
+def _say_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        _say(f"Note: {note}")
 
 
 def _say(message: str) -> None:

@@ -26,9 +26,6 @@ class SbmlSource(ModelSource):
     name: ClassVar[str] = "sbml"
     suffixes: ClassVar[tuple[str, ...]] = SUFFIXES
 
-    ignore_constraints: bool = False
-    """Load a model that has constraints, and leave them unchecked."""
-
     @classmethod
     def recognises(cls, path: Path) -> bool:
         with path.open("rb") as file:
@@ -43,7 +40,7 @@ class SbmlSource(ModelSource):
         from ratecraft_sbml.reader import Reader
 
         reader = Reader(text, path)
-        model = reader.model(self.ignore_constraints)
+        model = reader.model()
         # A flattened model is read once more, so that it is exactly what its kept text says.
         return model if reader.text is text else self.parse(reader.text)
 

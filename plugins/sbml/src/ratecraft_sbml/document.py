@@ -15,9 +15,13 @@ Element: TypeAlias = Any
 _DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
 _PACKAGE_URI = re.compile(r"http://www\.sbml\.org/sbml/level3/version\d+/(\w+)/version\d+")
 _UNDERSTOOD = {"comp", "l3v2extendedmath"}
-_REFUSED = {"arrays", "distrib", "dyn", "fbc", "multi", "qual", "spatial"}
+_REFUSED = {"arrays", "dyn", "multi", "qual", "spatial"}
+# Diagrams, chemical formulas and uncertainties. `Screen` refuses flux balance and random draws.
+_DESCRIPTIVE = {"distrib", "fbc", "groups", "layout", "render"}
 # Faults in metaids, SBO terms, annotations and notes, which leave the mathematics clear.
 _ABOUT_DECORATION = {*range(10307, 10310), *range(10401, 10405), *range(10801, 10806)}
+# libSBML files some faults in a model's diagrams under the core.
+_ABOUT_DIAGRAMS = re.compile(r"[Pp]ackage '?(layout|render)")
 
 
 def open_document(text: str, path: Path | None) -> tuple[Element, str]:
@@ -50,7 +54,8 @@ def _refuse_packages(document: Element) -> None:
     for index in range(libsbml.XMLNamespaces.getLength(namespaces)):  # see `mathml._Tree`
         if match := _PACKAGE_URI.fullmatch(uri := libsbml.XMLNamespaces.getURI(namespaces, index)):
             name = match[1]
-            if name in _REFUSED or (name not in _UNDERSTOOD and document.getPackageRequired(uri)):
+            is_known = name in _UNDERSTOOD | _DESCRIPTIVE
+            if name in _REFUSED or (not is_known and document.getPackageRequired(uri)):
                 cause = f"the SBML package '{name}' is not supported"
                 raise fault(document, cause, UnsupportedError)
 
@@ -62,6 +67,7 @@ def _raise_first_error(document: Element) -> None:
             error.getSeverity() >= libsbml.LIBSBML_SEV_ERROR
             and error.getPackage() in ("", "core", *_UNDERSTOOD)
             and error.getErrorId() not in _ABOUT_DECORATION
+            and not _ABOUT_DIAGRAMS.search(error.getMessage())
         ):
             # A message states the general rule and its reference, and then what broke it.
             parts = re.split(r"\nReference:.*\n", error.getMessage())

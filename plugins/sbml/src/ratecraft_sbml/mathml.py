@@ -12,6 +12,9 @@ from ratecraft.expression.functions import named_function
 from ratecraft_sbml.document import Element, fault
 
 MAX_CALL_DEPTH = 100
+# Before SBML had `rateOf`, tools wrote it as a function with this annotation and a dummy body.
+_DERIVATIVE = 'definition="http://en.wikipedia.org/wiki/Derivative"'
+_RANDOM = "http://sbml.org/annotations/distribution"
 
 # Once libSEDML is imported, as by tellurium, libSBML's nodes come wrapped in a class of that
 # library's, whose methods misread them. So methods are always taken from the right class.
@@ -70,6 +73,12 @@ class MathReader:
         tree = None if element is None else element.getMath()
         return None if tree is None else self._convert(tree, element, local)
 
+    def annotated_as_random(self) -> list[str]:
+        """The functions in use whose formula only stands in for a draw from a distribution."""
+        return [
+            one for one in self.bodies if _RANDOM in self.definitions[one].getAnnotationString()
+        ]
+
     def _convert(self, tree: Element, element: Element, local: Mapping[str, Expr]) -> Expr:
         order, pending = [], [tree]
         while pending:
@@ -108,6 +117,8 @@ class MathReader:
         definition = self.definitions[name]
         if len(args) != (expected := definition.getNumArguments()):
             raise InputError(f"function '{name}' takes {expected} argument(s), not {len(args)}")
+        if expected == 1 and _DERIVATIVE in definition.getAnnotationString():
+            return call("rateOf", *args)
         slots = [symbol(f"argument {index}") for index in range(expected)]
         if name not in self.bodies:
             if definition.getBody() is None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ratecraft.errors import InputError, UnsupportedError
-from ratecraft.expression import ONE, Expr, number, symbol
+from ratecraft.errors import InputError, UnsupportedError, listing
+from ratecraft.expression import ONE, ZERO, Expr, number, symbol
 from ratecraft.model import (
     Compartment,
     Event,
@@ -49,20 +49,18 @@ class Reader:
         self.math = MathReader(set(self.elements), sbml.getListOfFunctionDefinitions())
         self.assigned = self._assignments(sbml.getListOfInitialAssignments())
 
-    def model(self, ignore_constraints: bool = False) -> Model:
+    def model(self) -> Model:
         sbml = self.sbml
-        for constraint in sbml.getListOfConstraints():
-            if constraint.isSetMath() and not ignore_constraints:
-                cause = "constraints are not checked: remove this one, or set ignore_constraints"
-                raise fault(constraint, cause, UnsupportedError)
         reactions = tuple(map(self._reaction, self.reactions))
         events = tuple(self._events())
+        rules = tuple(self._rules(events))
+        unsized = self._unsized(rules)
         try:
             return Model(
                 name=sbml.getId() or sbml.getName(),
                 compartments=tuple(
-                    Compartment(name=one.getId(), size=self._start(one.getId()))
-                    for one in sbml.getListOfCompartments()
+                    Compartment(name=name, size=ONE if name in unsized else self._start(name))
+                    for name in (one.getId() for one in sbml.getListOfCompartments())
                 ),
                 species=tuple(map(self._species, sbml.getListOfSpecies())),
                 parameters=tuple(
@@ -71,8 +69,9 @@ class Reader:
                     if kind_of(one) not in ("Compartment", "Species", "Reaction")
                 ),
                 reactions=reactions,
-                rules=tuple(self._rules(events)),
+                rules=rules,
                 events=events,
+                notes=tuple(self._notes(unsized)),
                 source=SourceDocument(format="sbml", text=self.text),
             )
         except ValidationError as error:
@@ -80,6 +79,14 @@ class Reader:
             blamed = re.search(r"'(\w+)'|circle: (\w+)", cause)
             element = self.elements.get(blamed[1] or blamed[2]) if blamed else None
             raise (InputError(cause) if element is None else fault(element, cause)) from None
+
+    def _notes(self, unsized: list[str]) -> Iterator[str]:
+        if unsized:
+            yield f"No size is given for {listing(unsized)}: 1 is used."
+        if claims := [str(f) for f in map(self.math.read, self.sbml.getListOfConstraints()) if f]:
+            yield f"The model's constraints are not checked: {listing(claims, 3)}."
+        if draws := self.math.annotated_as_random():
+            yield f"Nothing is drawn at random: the formula of {listing(draws)} is used."
 
     def _references(self) -> Iterator[Element]:
         for reaction in self.reactions:
@@ -122,6 +129,17 @@ class Reader:
                 return number(one.getStoichiometry())
         return None
 
+    def _unsized(self, rules: Iterable[Rule]) -> list[str]:
+        """The compartments that have an extent, but nothing that says how large it is."""
+        computed = {rule.target for rule in rules if rule.kind != "rate"}
+        return [
+            name
+            for one in self.sbml.getListOfCompartments()
+            if (name := one.getId()) not in computed
+            and self._start(name) is None
+            and one.getSpatialDimensionsAsDouble() != 0
+        ]
+
     def _species(self, species: Element) -> Species:
         name = species.getId()
         home = self._require(species.getCompartment(), species, "Compartment")
@@ -151,13 +169,13 @@ class Reader:
         reactants = tuple(map(self._participant, reaction.getListOfReactants()))
         products = tuple(map(self._participant, reaction.getListOfProducts()))
         rate = None if law is None else self.math.read(law, self._promote(name, law))
-        if rate is None:
+        if rate is None and any(one.species not in self.boundary for one in reactants + products):
             raise fault(reaction, f"reaction '{name}' has no rate law", UnsupportedError)
         return Reaction(
             name=name,
             reactants=reactants,
             products=products,
-            rate=rate,
+            rate=rate or ZERO,  # without a rate law it only depicts what rules do
             reversible=reaction.getReversible(),
         )
 

@@ -3,7 +3,7 @@
 import re
 from xml.parsers import expat
 
-from ratecraft.errors import InputError
+from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression.parser import NUMBER
 
 # libSBML recurses over nested elements and over the terms of a sum.
@@ -37,8 +37,8 @@ class Screen:
             cause = f"the XML is malformed: {expat.ErrorString(error.code)}"
             raise InputError(cause, line=error.lineno) from None
 
-    def _refuse(self, cause: str) -> None:
-        raise InputError(cause, line=self.parser.CurrentLineNumber)
+    def _refuse(self, cause: str, kind: type[InputError] = InputError) -> None:
+        raise kind(cause, line=self.parser.CurrentLineNumber)
 
     def _enter(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
@@ -46,6 +46,11 @@ class Screen:
             self._refuse(f"this is not SBML: its root element is <{tag}>")
         if len(self.children) > MAX_NESTING:
             self._refuse(f"elements are nested more than {MAX_NESTING:,} deep")
+        if tag in ("fluxObjective", "fluxBound"):
+            self._refuse("flux balance (the SBML package 'fbc') is not supported", UnsupportedError)
+        if tag == "csymbol" and "/distrib/" in attributes.get("definitionURL", ""):
+            cause = "random draws (the SBML package 'distrib') are not supported"
+            self._refuse(cause, UnsupportedError)
         self.children[-1] += 1
         self.children.append(0)
         if tag == "cn":

@@ -24,13 +24,10 @@ class AntimonySource(ModelSource):
     name: ClassVar[str] = "antimony"
     suffixes: ClassVar[tuple[str, ...]] = (".ant",)
 
-    ignore_constraints: bool = False
-    """Load a model that has constraints, and leave them unchecked."""
-
     def parse(self, text: str, path: Path | None = None) -> Model:
         from ratecraft_tellurium.translating import antimony_to_sbml
 
-        model = read_sbml(antimony_to_sbml(text, path), self.ignore_constraints)
+        model = read_sbml(antimony_to_sbml(text, path))
         if not model.names:
             raise InputError("the Antimony text holds no model")
         return model

@@ -15,10 +15,9 @@ def write_sbml(model: Document) -> str:
     return registry.create(ModelWriter, "sbml").write(model)
 
 
-def read_sbml(text: str, ignore_constraints: bool = False) -> Model:
-    source = registry.create(ModelSource, "sbml", {"ignore_constraints": ignore_constraints})
+def read_sbml(text: str) -> Model:
     try:
-        return cast(Model, source.parse(text))
+        return cast(Model, registry.create(ModelSource, "sbml").parse(text))
     except InputError as error:
         raise type(error)(error.cause) from None  # its line is in a text that the user never saw
 

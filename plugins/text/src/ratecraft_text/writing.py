@@ -36,8 +36,9 @@ def to_text(model: Document, dynamics: Callable[[Model], Iterable[str]]) -> str:
     try:
         build_model(Script(text), model.name)
     except InputError as error:
-        line = text.split("\n")[(error.line or 1) - 1]
-        raise UnsupportedError(f"text cannot hold '{line[:60]}': {error.cause}") from None
+        line = text.split("\n")[error.line - 1] if error.line else ""
+        part = f"'{line[:60]}'" if line else "this model"
+        raise UnsupportedError(f"text cannot hold {part}: {error.cause}") from None
     return text
 
 

@@ -3,12 +3,12 @@
 import dataclasses
 import math
 
-import amici_peer
 import numpy as np
+
+import amici_peer
+import ratecraft as rc
 from measure import duration, fastest, geometric_mean, header, in_new_process, row
 from problems import chosen, usual_point
-
-import ratecraft as rc
 
 FIRST_VALUE = """
 import sys, time

@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import duration, fastest, header, row
 
+from measure import duration, fastest, header, row
 from ratecraft_tables.source import TableSource
 from ratecraft_text.components import ReactionSource
 

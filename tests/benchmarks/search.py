@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measure import duration, header, row
-from problems import chosen
 
 import ratecraft as rc
+from measure import duration, header, row
+from problems import chosen
 
 PINENE = Path(__file__).parents[2] / "examples/pinene/run.yaml"
 BOEHM = chosen(["Boehm"])["Boehm"]

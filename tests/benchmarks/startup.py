@@ -5,10 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import ratecraft as rc
 from measure import duration, fastest, header, in_new_process, row
 from simulation import path_of
-
-import ratecraft as rc
 
 ROOT = Path(__file__).parents[2]
 COMMAND = Path(sys.executable).with_name("ratecraft")

@@ -125,6 +125,7 @@ def test_overflow_inside_a_finite_rate_is_harmless(text, time, expected):
     ("x' = piecewise(1, x < 1, 0) - 0.1*x", 30, 1),
     ("x' = piecewise(-1, x > 1, 1); x = 2", 3, 1),
     ("x' = 0.5 - (x > 0); x = 1", 3, 0),
+    ("a' = 1 - 2*(a > 0); b' = 2*(a > 0) - 3*(b > 0); x' = 3*(b > 0); x = 1", 3, 4),
 )
 def test_a_species_slides_along_a_level_that_both_sides_push_it_to(text, time, expected):
     assert_x(text, time, expected)
@@ -249,3 +250,11 @@ def test_the_time_of_an_event_in_a_model_with_no_states():
 @pytest.mark.parametrize("text", ["x' = -x^3; x = 1", "x + x -> y : 1e3; y <-> z : 1e4, 1; x = 1"])
 def test_a_decay_slower_than_any_exponential_has_its_steady_state(text):
     assert_x(text, math.inf, 0)
+
+
+def test_the_knots_of_an_input_do_not_use_up_the_step_limit():
+    times = np.linspace(0, 100, 5001)
+    signal = rc.Input(name="u", times=times.tolist(), values=(times % 2).tolist())
+    model = kin("x' = u; x = 1; u = 0").replace(inputs=[signal])
+    found = rc.simulate(model, [100], select=["x"], max_steps=1000)[0, 0]
+    assert_allclose(found, 1 + np.trapezoid(times % 2, times), rtol=1e-6)

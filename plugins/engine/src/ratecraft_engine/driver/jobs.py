@@ -10,6 +10,8 @@ OUTCOME_FIELDS = ("status", "t", "steps", "end")
 
 # How long states take to rise from zero, in first steps.
 _RISING_STEPS = 10
+# Each period adds these to the limit, so that an input may have any number of knots.
+_FREE_STEPS = 100
 
 
 def advance(frame: Frame, lanes: Value) -> None:
@@ -68,6 +70,8 @@ def _claim(frame: Frame) -> Value:
 def _next_segment(frame: Frame, lane: Value) -> None:
     registers = frame.lane
     registers.segment[lane] += 1
+    free_steps = _FREE_STEPS * frame.segment(lane, "has_changes")
+    registers.steps[lane] = larger(registers.steps[lane] - free_steps, 0.0)
 
     def given(field: str, otherwise: Value) -> Value:
         value = frame.segment(lane, field)

@@ -9,13 +9,10 @@ import math
 from collections.abc import Iterator
 
 from ratecraft.expression import (
-    ONE,
     TIME,
     ZERO,
     Expr,
     apply,
-    directional,
-    number,
     postorder,
     product,
     rewrite,
@@ -25,14 +22,11 @@ from ratecraft.expression.operations import COMPARISONS
 from ratecraft_engine.system.forcing import SHAPES
 from ratecraft_engine.system.lines import at_time_zero, compare_line, is_line
 from ratecraft_engine.system.slots import (
-    OPAQUE,
     Variation,
     Varies,
     rebuild,
-    replace,
     time_slope,
 )
-from ratecraft_engine.system.tuning import slack
 
 _TINY = 1e-300
 
@@ -47,7 +41,7 @@ class Switches:
         """By mode."""
         self.roots: list[tuple[Expr, Expr]] = []
         """Each a function that is zero where a mode flips, and whether it has."""
-        self._surfaces: dict[Expr, dict[Expr, bool]] = {}
+        self.surfaces: dict[Expr, dict[Expr, bool]] = {}
         """By such a function: its modes, and whether each holds where it is positive."""
 
     def freeze(self, formula: Expr) -> Expr:
@@ -71,35 +65,6 @@ class Switches:
         return [
             select(flipped, -select(size > _TINY, size, _TINY), size) for size, flipped in sizes
         ]
-
-    def with_sliding(self, rates: dict[Expr, Expr]) -> dict[Expr, Expr]:
-        """Rates that keep a state on a threshold to which both sides push it, as Filippov's do."""
-        result = dict(rates)
-        used = set(postorder(rates.values()))
-        for gap, modes in list(self._surfaces.items()):
-            if not (self._varies[gap] & Varies.WITH_STATE and used & modes.keys()):
-                continue
-            sides = [
-                {mode: number(holds == side) for mode, holds in modes.items()} for side in (1, 0)
-            ]
-            above, below = (
-                dict(zip(rates, replace(rates.values(), s), strict=True)) for s in sides
-            )
-            down, up = (directional([gap], f | {TIME: ONE}, OPAQUE)[0] for f in (above, below))
-            if down is up:
-                continue
-            is_near = apply("abs", gap) <= slack(gap) + 1e-12 * apply("abs", TIME) * (up - down)
-            slides, _ = self._mode(apply("and", down < 0, up > 0, is_near))
-            self.roots = [
-                (function, select(slides, 0, flipped) if function is gap else flipped)
-                for function, flipped in self.roots
-            ]
-            self.roots += [(down, slides * (down >= 0)), (up, slides * (up <= 0))]
-            for state, rate in rates.items():
-                if above[state] is not below[state]:
-                    mixed = (up * above[state] - down * below[state]) / (up - down)
-                    result[state] = select(slides, mixed + (result[state] - rate), result[state])
-        return result
 
     def _rule(self, node: Expr, args: list[Expr]) -> Expr:
         op, rebuilt = node.op, rebuild(node, args)
@@ -141,7 +106,7 @@ class Switches:
     def _truth(self, formula: Expr) -> Expr:
         return self._compare("ne", formula, ZERO)
 
-    def _mode(self, definition: Expr) -> tuple[Expr, bool]:
+    def mode(self, definition: Expr) -> tuple[Expr, bool]:
         """The mode that holds a definition's value, and whether it is new."""
         is_new = definition not in self._modes
         if is_new:
@@ -157,12 +122,12 @@ class Switches:
             return equal if op == "eq" else apply("not", equal)
         if is_line(gap, self._varies):
             return self._compare_line(op, gap, ZERO)
-        mode, is_new = self._mode(apply(op, left, right))
+        mode, is_new = self.mode(apply(op, left, right))
         if is_new:
             holds_above = op in ("gt", "ge")
-            if right - left in self._surfaces:
+            if right - left in self.surfaces:
                 gap, holds_above = right - left, not holds_above
-            self._surfaces.setdefault(gap, {})[mode] = holds_above
+            self.surfaces.setdefault(gap, {})[mode] = holds_above
             self.roots.append((gap, apply("xor", mode, apply(op, left, right))))
             if watch_turns:
                 self._watch_turns(gap)
@@ -170,7 +135,7 @@ class Switches:
 
     def _compare_line(self, op: str, line: Expr, level: Expr) -> Expr:
         def has_passed(flip_time: Expr) -> Expr:
-            mode, _ = self._mode(TIME >= flip_time)
+            mode, _ = self.mode(TIME >= flip_time)
             self.flip_times[mode] = flip_time
             return mode
 
@@ -184,11 +149,11 @@ class Switches:
                 compare_line(op, x, level, lambda time: TIME >= time, self._varies)
                 for op, level in (("ge", whole + 1), ("lt", whole))
             )
-            mode, _ = self._mode(whole + above - below)
+            mode, _ = self.mode(whole + above - below)
             self._compare_line("ge", x, mode + 1)
             self._compare_line("lt", x, mode)
             return mode
-        mode, is_new = self._mode(whole)
+        mode, is_new = self.mode(whole)
         if is_new:
             self.roots += [(x - mode, x < mode), (x - mode - 1, x >= mode + 1)]
             self._watch_turns(x)

@@ -9,6 +9,7 @@ from ratecraft.expression import TIME, ZERO, Expr, apply, number, select
 from ratecraft_engine.system.forcing import step_limits
 from ratecraft_engine.system.jumps import Jump, jump_of, period_changes
 from ratecraft_engine.system.semantics import START_TIME, Request, Semantics
+from ratecraft_engine.system.sliding import with_sliding
 from ratecraft_engine.system.slots import register, slot
 from ratecraft_engine.system.switches import Switches
 from ratecraft_engine.system.tuning import Tuner
@@ -64,7 +65,7 @@ def build_system(request: Request) -> System:
         slot("armed", index): number(event.initial_value)
         for index, event in enumerate(request.model.events)
     }
-    rates = switches.with_sliding(rates)
+    rates = with_sliding(rates, switches)
     modes, next_switch = switches.updates()
     limits = step_limits(rates, [function for function, _ in switches.roots])
     limits += map(_delay_limit, semantics.delayed_times)

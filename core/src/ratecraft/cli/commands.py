@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
+from ratecraft.cli.flags import parse_number, parse_overrides, parse_pairs
 from ratecraft.errors import InputError, RatecraftError
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run the steps of a configuration."""
-    _run(config, _overrides(settings, {"seed": seed, "workers": workers}), output, as_json)
+    _run(config, parse_overrides(settings, {"seed": seed, "workers": workers}), output, as_json)
 
 
 @app.command()
@@ -71,7 +72,7 @@ def fit(
     """Fit a model to measurements, or fit a PEtab problem."""
     options = {"optimizer": optimizer, "time_limit": time_limit, "target": target}
     flags = {f"steps.fit.{key}": value for key, value in options.items()}
-    overrides = _overrides(settings, flags | {"seed": seed, "workers": workers})
+    overrides = parse_overrides(settings, flags | {"seed": seed, "workers": workers})
     if data is None and _is_model(model):
         raise InputError("a model needs measurements too: ratecraft fit MODEL DATA", model)
     _run({"model": model, "data": data} if data else model, overrides, output, as_json)
@@ -107,7 +108,7 @@ def simulate(
         raise InputError("give one of --end, --times and --steady-state")
     loaded = load_model(model)
     _say_notes(loaded.notes)
-    values = {name: _number(text, f"--set {name}") for name, text in _pairs(settings)}
+    values = {name: parse_number(text, f"--set {name}") for name, text in parse_pairs(settings)}
     for flag, value in (values | {"--start": start, "--end": end or 0}).items():
         if not math.isfinite(value):
             raise InputError(f"{flag} must be finite, not {value}")
@@ -116,7 +117,9 @@ def simulate(
         state = simulating.steady_state(loaded, initial=values, **options)
         text = csv_text(state.names, [state.values.tolist()])
     else:
-        listed = [_number(one, "--times") for one in times.split(",")] if times is not None else []
+        listed = (
+            [parse_number(one, "--times") for one in times.split(",")] if times is not None else []
+        )
         grid = (
             listed if end is None else [float(f"{t:.15g}") for t in np.linspace(start, end, points)]
         )
@@ -144,7 +147,7 @@ def check(
         lines = describe_model(model)
     else:
         lines = describe_run(
-            Run({"model": file, "data": data} if data else file, _overrides(settings))
+            Run({"model": file, "data": data} if data else file, parse_overrides(settings))
         )
     print("\n".join(lines).strip())
 
@@ -172,6 +175,7 @@ def convert(
         if isinstance(writer, ModelWriter):
             files = {target.name: writer.write(_model_of(assembly))}
         elif assembly.has_problem and isinstance(writer, ProblemWriter):
+            _say_notes(assembly.model.notes)
             files = writer.write(assembly.study, target.name)
         else:
             raise InputError("a model alone is no problem: give a configuration with its data")
@@ -207,7 +211,7 @@ def _assembly(file: Path, settings: list[str] | None = None) -> "Assembly":
     from ratecraft.configuration import load_configuration
 
     source = {"model": file} if _is_model(file) else file
-    return Assembly(load_configuration(source, _overrides(settings)))
+    return Assembly(load_configuration(source, parse_overrides(settings)))
 
 
 def _model_of(assembly: "Assembly") -> "Model":
@@ -228,32 +232,6 @@ def _model_of(assembly: "Assembly") -> "Model":
 
 def _is_model(path: Path) -> bool:
     return path.suffix.lower() not in (".yaml", ".yml", ".json")
-
-
-def _pairs(settings: list[str] | None) -> list[tuple[str, str]]:
-    pairs: dict[str, str] = {}
-    for setting in settings or ():
-        key, mark, value = map(str.strip, setting.partition("="))
-        if not (key and mark):
-            raise InputError(f"--set takes KEY=VALUE, not '{setting}'")
-        if key in pairs:
-            raise InputError(f"--set {key} is given twice")
-        pairs[key] = value
-    return list(pairs.items())
-
-
-def _overrides(settings: list[str] | None, flags: dict[str, Any] | None = None) -> dict[str, Any]:
-    from ratecraft.yaml_text import parse_yaml
-
-    given = {key: parse_yaml(text, f"--set {key}").data for key, text in _pairs(settings)}
-    return given | {key: value for key, value in (flags or {}).items() if value is not None}
-
-
-def _number(text: str, flag: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise InputError(f"{flag}: '{text}' is not a number") from None
 
 
 def _write(files: dict[Path, str], force: bool) -> None:

@@ -90,3 +90,8 @@ def test_a_model_goes_to_tellurium_and_back():
     assert runner.simulate(0, 1, 2)["[A]"][-1] == pytest.approx(3 / math.e, rel=1e-4)
     assert "J: A -> $B" in runner.getAntimony()
     assert rc.load_model(runner).starts["k"].value == 1
+
+
+def test_text_that_antimony_could_not_read_is_never_written():
+    with pytest.raises(rc.UnsupportedError, match="cannot hold this model in 'unit = 1;'"):
+        write(rc.Model(parameters=[{"name": "unit", "value": 1}]), "antimony")

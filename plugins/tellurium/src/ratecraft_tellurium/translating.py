@@ -50,4 +50,10 @@ def sbml_to_antimony(sbml: str) -> str:
     with _library():
         if antimony.loadSBMLString(sbml) < 0:
             raise UnsupportedError(f"Antimony cannot hold this model: {_last_error()}")
-        return str(antimony.getAntimonyString())
+        text = str(antimony.getAntimonyString())
+    try:  # libAntimony leaves some of its keywords standing as names
+        antimony_to_sbml(text, None)
+    except InputError as error:
+        line = f" in '{text.splitlines()[error.line - 1].strip()[:60]}'" if error.line else ""
+        raise UnsupportedError(f"Antimony cannot hold this model{line}: {error.cause}") from None
+    return text

@@ -19,7 +19,7 @@ from ratecraft.priors import JointPrior
 from ratecraft.simulator import Simulator, SolveOptions
 from ratecraft.study import Study
 
-DEFAULT_OPTIONS = SolveOptions(rtol=1e-8, max_steps=20_000)
+DEFAULT_OPTIONS = SolveOptions(rtol=1e-8, max_steps=200_000)
 _PRIORS_AT_ONCE = 4096
 
 
@@ -52,6 +52,12 @@ class Problem:
         return np.array(
             [one.middle if one.nominal is None else one.nominal for one in self.parameters]
         )
+
+    @property
+    def bulk(self) -> int:
+        """A rough count of the equations behind one set's derivatives."""
+        model, experiments = self.study.model, self.study.dataset.experiments
+        return (len(model.species) or len(model.rules)) * len(experiments) * len(self.parameters)
 
     def objective(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """What is minimised; `inf` where a solve fails."""
@@ -118,6 +124,12 @@ class Problem:
             return self
         problem = copy.copy(self)
         problem._adopt(score)
+        return problem
+
+    def limited(self, max_steps: int) -> Self:
+        """This problem, but a set that needs more steps than that fails."""
+        problem = copy.copy(self)
+        problem.options = replace(self.options, max_steps=min(max_steps, self.options.max_steps))
         return problem
 
     def completed(self, x: ArrayLike, rtol: float | None = None) -> Floats:

@@ -161,3 +161,13 @@ def test_the_default_solves_boehm(seed, tmp_path):
     fit = rc.run(problem, tmp_path / "run", seed=seed).summary["fit"]
     assert fit["objective"] == pytest.approx(138.222, abs=0.002)
     assert fit["stopped"] == "repeated"
+
+
+@pytest.mark.parametrize("bounds", [[2e4, 3e4], [1, 3e4]], ids=["every set", "the good sets"])
+def test_the_search_allows_as_many_steps_as_are_needed(decay, bounds):
+    """The oscillator only costs steps: over 20,000 at the optimum, which is k = 25,000."""
+    model = "dA/dt = -1.2e-5*k*A\ndx/dt = k*y/10\ndy/dt = -k*x/10\nA = 10\nx = 1\ny = 0"
+    result = decay(model, parameters={"k": bounds}, fit={"optimizer": "multistart", "starts": 2})
+    assert result.summary["fit"]["parameters"]["k"] == pytest.approx(25_000, rel=0.01)
+    estimates = [result.summary["fit"]["parameters"][n] for n in result.problem.parameter_names]
+    assert result.problem.limited(20_000).objective(estimates, 1e-5) == np.inf

@@ -10,10 +10,11 @@ from scipy.optimize import lsq_linear
 from ratecraft import RunError, registry
 from ratecraft.objective import Expansion
 from ratecraft.parameters import EstimatedParameter
-from ratecraft.search import BatchFunction, End, Search
+from ratecraft.search import BatchFunction, Budget, End, Search
 from ratecraft.step import Step
 from ratecraft_optimizers.descent import Descent
-from ratecraft_optimizers.optima import optima
+from ratecraft_optimizers.grafting import graft
+from ratecraft_optimizers.optima import optima, refine
 
 QUICK = {
     "hopping": {},
@@ -186,3 +187,70 @@ def test_descent_agrees_with_scipys_bounded_least_squares(matrix, data, start):
     search.run(lambda search: list(Descent(search, precision=1e-5).run([End(math.inf, start)])))
     expected = lsq_linear(matrix, data, (-1, 1), method="bvls").cost
     assert search.best.value == pytest.approx(expected, rel=1e-7, abs=1e-9)
+
+
+class Parts(BatchFunction):
+    """A sum of squares in which each pair of coordinates has its own four wells."""
+
+    def __init__(self, pairs):
+        super().__init__(lambda x: (self.residuals(x) ** 2).sum(axis=1) / 2, [(-2, 2)] * 2 * pairs)
+
+    def residuals(self, x):
+        return np.hstack([x**2 - 1, (x[:, ::2] + x[:, 1::2] - 2) / 10])
+
+    def expand(self, sets, rtol=None):
+        size = sets.shape[1]
+        sums = np.tile(np.repeat(np.eye(size // 2), 2, axis=0) / 10, (len(sets), 1, 1))
+        slopes = np.concatenate([2 * sets[:, None] * np.eye(size), sums], axis=2)
+        gradient = np.matvec(slopes, self.residuals(sets))
+        return Expansion(self.objective(sets), gradient, slopes @ slopes.mT)
+
+
+def test_a_graft_takes_each_part_from_whichever_optimum_has_it_best():
+    search = Search(Parts(3))
+    descent = Descent(search)
+    wells = np.repeat([[1, -1, -1], [-1, 1, -1], [-1, -1, 1]], 2, axis=1)
+    host, *donors = (end for _, end in descent.run(End(math.inf, p) for p in 0.5 + wells / 4))
+    assert (descent.coupled == np.kron(np.eye(3), np.ones((2, 2)))).all()
+    grafted = graft(search, host, donors, descent.coupled)
+    assert search.box.natural(grafted.point) == pytest.approx(1, abs=1e-3)
+    assert graft(search, grafted, donors, descent.coupled) is None
+    assert graft(search, host, donors, np.ones((6, 6), dtype=bool)) is None
+
+
+def test_the_default_solves_many_separate_parts_in_few_starts():
+    """A random start ends in the best of all 2**40 wells about once in 10**12."""
+    fit = registry.create(Step, "fit", {"target": 1e-6, "max_evaluations": 10_000})
+    assert fit.minimize(Search(Parts(20), fit, seed=0)) == "target"
+
+
+def test_a_large_problem_overruns_its_time_limit_by_one_set_of_derivatives_at_most(monkeypatch):
+    clock = [0]
+
+    class Large(Parts):
+        def expand(self, sets, rtol=None):
+            clock[0] += 7 * len(sets)
+            return super().expand(sets)
+
+    monkeypatch.setattr(Search, "seconds", property(lambda search: clock[0]))
+    problem, fit = Large(10), registry.create(Step, "fit", {"time_limit": 30})
+    problem.bulk = 300_000
+    assert fit.minimize(Search(problem, fit, seed=0)) == "time_limit"
+    assert 30 < clock[0] <= 37
+
+
+def test_a_refinement_that_is_cut_short_loses_no_end():
+    problem = Parts(2)
+    problem.bulk = 300_000
+    search = Search(problem, Budget(max_evaluations=40), seed=0)
+    points = search.sample(10)
+    search.ends = list(map(End, search.evaluate(points), points))
+    assert search.run(refine) == "max_evaluations"
+    assert len(search.ends) == 10
+
+
+def test_a_rough_value_is_never_the_best():
+    search = Search(BatchFunction(sphere, [(0, 2)]))
+    search.evaluate([0.0])
+    search.evaluate([0.5], rtol=1e-3)
+    assert search.best.value == 1

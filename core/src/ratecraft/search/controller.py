@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -20,9 +19,11 @@ from ratecraft.search.function import Searchable
 SEARCH_RTOL = 1e-5
 _SLICE_SECONDS = 0.25  # a slow batch is cut up, so that limits and progress stay prompt
 _LEAST_SLICE = 16
+_BULK_AT_ONCE = 1 << 14
+_USUAL_STEPS = 20_000
 _FINALISTS = 8
 
-_Compute = Callable[[Floats, float | None], Sequence[Floats]]
+_Compute = Callable[[Searchable, Floats, float | None], Sequence[Floats]]
 
 
 class Budget(Record):
@@ -65,6 +66,9 @@ class Search:
     ) -> None:
         self.box = Box(problem.parameters)
         self.size = len(problem.parameters)
+        widest = 16 * min(max(32 // max(self.size, 1), 1), 4)
+        self.width = min(max(_BULK_AT_ONCE // max(problem.bulk, 1), 2), widest)
+        """How many sets are enough for a batch of derivatives to keep the simulator busy."""
         self.budget = budget or Budget()
         self.rng = np.random.default_rng(seed)
         self.evaluations = self.failures = 0
@@ -75,10 +79,12 @@ class Search:
         self.done = 0.0
         """The fraction of its work that an optimizer has done, if it cares to say."""
         self._problem, self._progress = problem, progress
+        self._is_patient = False
         self._start = self.box.unit(np.array([one.start for one in problem.parameters], float))
+        self.has_start = not np.isnan(self._start).all()
         self._began = time.perf_counter()
         self._share, self._reached, self._ordinary = 1.0, False, math.inf
-        self._slices: dict[_Compute, int] = defaultdict(lambda: _LEAST_SLICE)
+        self._slices: dict[tuple[_Compute, float | None], int] = {}
 
     @property
     def seconds(self) -> float:
@@ -100,12 +106,12 @@ class Search:
     def evaluate(self, points: ArrayLike, rtol: float | None = SEARCH_RTOL) -> Floats:
         """The objective at (size,) or (points, size); `inf` where it fails. None is tight."""
         batch = np.atleast_2d(np.asarray(points, dtype=np.float64))
-        values = self._batch(self._value, batch, rtol)[0]
+        values = self._batch(self._value, batch, rtol, _LEAST_SLICE)[0]
         return values if np.ndim(points) > 1 else cast(Floats, values[0])
 
     def expand(self, points: Floats, rtol: float | None = SEARCH_RTOL) -> Expansion:
         """Values, gradients and curvatures by the box's coordinates, for (points, size)."""
-        return Expansion(*self._batch(self._expansion, points, rtol))
+        return Expansion(*self._batch(self._expansion, points, rtol, self.width // 2))
 
     def drive(self, strategy: Any) -> None:
         """Runs an object that has `ask()`, `tell(points, values)` and `stop()`."""
@@ -134,26 +140,37 @@ class Search:
             raise RunError(f"no parameter set has a value ({self.evaluations} tried): {cause}")
         return self.best
 
-    def _value(self, sets: Floats, rtol: float | None) -> tuple[Floats]:
-        return (self._problem.objective(sets, rtol),)
+    def _value(self, problem: Searchable, sets: Floats, rtol: float | None) -> tuple[Floats]:
+        return (problem.objective(sets, rtol),)
 
-    def _expansion(self, sets: Floats, rtol: float | None) -> Expansion:
-        return self.box.rescale(self._problem.expand(sets, rtol), sets)
+    def _expansion(self, problem: Searchable, sets: Floats, rtol: float | None) -> Expansion:
+        return self.box.rescale(problem.expand(sets, rtol), sets)
 
-    def _batch(self, compute: _Compute, points: Floats, rtol: float | None) -> list[Floats]:
+    def _batch(
+        self, compute: _Compute, points: Floats, rtol: float | None, least: int
+    ) -> list[Floats]:
         """Slices follow the clock, so only whole batches may influence the search."""
         allowed = np.clip(points[: self._allowance()], 0, 1)
+        is_hasty = rtol is not None and not self._is_patient
+        problem = self._problem.limited(_USUAL_STEPS) if is_hasty else self._problem
         parts: list[Sequence[Floats]] = []
         done = 0
         while not parts or (done < len(allowed) and not self._late):
-            began, part = self.seconds, allowed[done : done + self._slices[compute]]
-            parts.append(compute(self.box.natural(part), rtol))
-            done += len(part)
-            affordable = len(part) * _SLICE_SECONDS / (self.seconds - began + 1e-9)
-            self._slices[compute] = max(int(affordable) // _LEAST_SLICE, 1) * _LEAST_SLICE
+            began, count = self.seconds, self._slices.get((compute, rtol), least)
+            sets = self.box.natural(allowed[done : done + count])
+            parts.append(compute(problem, sets, rtol))
+            done += len(sets)
+            affordable = len(sets) * _SLICE_SECONDS / (self.seconds - began + 1e-9)
+            self._slices[compute, rtol] = max(int(affordable) // least, 1) * least
             self._report()
         values, *derivatives = map(np.concatenate, zip(*parts, strict=True))
-        self._record(allowed, self._count(values))
+        is_hopeless = math.isinf(self.best.value) and not np.isfinite(values).any()
+        if is_hopeless and is_hasty and not self._late:
+            self._is_patient = True
+            return self._batch(compute, points, rtol, least)
+        self._count(values)
+        if rtol is None or rtol <= SEARCH_RTOL:  # a rougher value may be too good to be true
+            self._record(allowed, values)
         if done < len(points):
             self._allowance()
         return [values, *derivatives]
@@ -196,12 +213,19 @@ class Search:
         if leader.value < self.best.value:
             self.best = leader
             self.history.append(Improvement(self.evaluations, self.seconds, leader))
-        if math.isinf(self._ordinary) and np.isfinite(values).sum() > 10:
+            if self._is_patient or np.isinf(values).any():
+                self._is_patient = self._is_slow(leader.point)
+        if math.isinf(self._ordinary) and np.isfinite(values).sum() >= min(2 * self.width, 11):
             self._ordinary = float(np.quantile(values[np.isfinite(values)], 0.1))
         if self.budget.target is not None and leader.value <= self.budget.target:
             confirmed = self._confirm(leader.point[None])
             if confirmed.value <= self.budget.target:
                 self.best, self._reached = confirmed, True
+
+    def _is_slow(self, point: Floats) -> bool:
+        """Whether it comes so near the usual limit of steps that better sets may be past it."""
+        problem = self._problem.limited(_USUAL_STEPS // 4)
+        return not np.isfinite(problem.objective(self.box.natural(point[None]), SEARCH_RTOL)[0])
 
     def _confirm(self, points: Floats) -> End:
         values = self._count(self._problem.objective(self.box.natural(points), None).copy())

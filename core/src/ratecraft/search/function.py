@@ -1,7 +1,7 @@
 """What can be searched: a `Problem`, or a plain function of a batch."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -15,6 +15,11 @@ class Searchable(Protocol):
 
     @property
     def parameters(self) -> Sequence[EstimatedParameter]: ...
+
+    @property
+    def bulk(self) -> int: ...
+
+    def limited(self, max_steps: int, /) -> Self: ...
 
     def objective(self, sets: Floats, rtol: float | None, /) -> Floats: ...
 
@@ -38,6 +43,10 @@ class BatchFunction:
             else EstimatedParameter(name=f"x{index}", lower=one[0], upper=one[1], scale="linear")
             for index, one in enumerate(bounds)
         ]
+        self.bulk = len(bounds)
+
+    def limited(self, max_steps: int) -> Self:
+        return self
 
     def objective(self, sets: Floats, rtol: float | None = None) -> Floats:
         return np.asarray(self._function(sets), dtype=np.float64)

@@ -11,6 +11,8 @@ FLAT = 1e-9
 """Of the curvature along a direction, relative to that along each parameter alone."""
 UNMOVED = 1e-7
 """A relative change of a prediction that is only the solver's error."""
+STEPS_AT_BOUNDS = 20_000
+"""A set that needs more has plainly been moved."""
 MOST_SENSITIVITIES = 10_000
 """Species times parameters. Above it, the tests could take longer than a short fit."""
 
@@ -35,14 +37,16 @@ def undetermined(problem: Problem, estimates: Floats) -> StepResult | None:
 def _idle(problem: Problem, estimates: Floats) -> Bools:
     """Whether each parameter has no prior, and moves no prediction or noise at either bound."""
 
-    def shown(sets: Floats) -> Floats:
+    def shown(sets: Floats, problem: Problem = problem) -> Floats:
         found = problem.score.compare(sets, problem.options)
         return np.hstack([found.predictions, found.noise])
 
     is_idle = np.array([one.prior is None for one in problem.parameters])
     best, is_varied = shown(estimates[None]), np.eye(len(estimates), dtype=bool)
     for ends in np.transpose([one.range for one in problem.parameters]):
-        moved = shown(np.where(is_varied[is_idle], ends, estimates))
+        moved = shown(
+            np.where(is_varied[is_idle], ends, estimates), problem.limited(STEPS_AT_BOUNDS)
+        )
         is_idle[is_idle] = np.isclose(moved, best, rtol=UNMOVED, atol=0).all(axis=1)
     return is_idle
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -17,6 +18,7 @@ Slots = NDArray[Any]
 """The state of the running starts, a record each."""
 
 _RADII = np.array([0.25, 0.75, 2])  # values cost far less than derivatives, so try several steps
+_ROUGHER = 100  # derivatives only propose a step, and values judge it
 _MEMORY = 6  # iterations over which a start's pace is measured
 
 
@@ -32,13 +34,17 @@ class Descent:
     """A start is dropped if this many iterations at its pace would leave it behind the best."""
     iterations: int = 500
 
+    @cached_property
+    def coupled(self) -> Bools:
+        """Which pairs of coordinates have shared any curvature so far."""
+        return np.eye(self.search.size, dtype=bool)
+
     def run(self, starts: Iterable[End]) -> Generator[tuple[int, End]]:
         """Adds the end of each start to the search, and yields it with the start's index.
 
         A start is taken only when a slot is free, so it may depend on earlier ends.
         """
-        waiting, best = enumerate(starts), math.inf
-        width = 16 * min(max(32 // self.search.size, 1), 4)  # cheap sets need wide batches
+        waiting, best, width = enumerate(starts), math.inf, self.search.width
         slots = self._slots(list(islice(waiting, width)))
         try:
             while len(slots):
@@ -77,14 +83,17 @@ class Descent:
         moved = np.flatnonzero(new | slots["step"].any(axis=1))
         if not len(moved):
             return
-        value, gradient, curvature = self.search.expand(slots["point"][moved], self.rtol)
+        if new.any():
+            slots["value"][new] = self.search.evaluate(slots["point"][new], self.rtol)
+        rtol = self.rtol and self.rtol * _ROUGHER
+        value, gradient, curvature = self.search.expand(slots["point"][moved], rtol)
         broken = ~np.isfinite(value + gradient.sum(axis=1) + curvature.sum(axis=(1, 2)))
         gradient[broken], curvature[broken] = 0, 0
         step = slots["step"][moved]
         missing = gradient - slots["gradient"][moved] - np.matvec(curvature, step)
         slots["correction"][moved] = secant_update(slots["correction"][moved], step, missing)
         slots["gradient"][moved], slots["curvature"][moved] = gradient, curvature
-        slots["value"][new] = value[new[moved]]
+        self.coupled[...] |= curvature.any(axis=0)
         slots["age"][moved[broken]] = self.iterations
 
     def _step(self, slots: Slots) -> None:

@@ -11,6 +11,7 @@ from pydantic import PositiveInt
 from ratecraft.arrays import Floats
 from ratecraft.search import End, Optimizer, Search
 from ratecraft_optimizers.descent import Descent
+from ratecraft_optimizers.grafting import graft
 from ratecraft_optimizers.optima import clearly_worse, ranked, same
 from ratecraft_optimizers.population import reflect, rounds
 
@@ -49,16 +50,20 @@ class _Round:
     def __init__(self, search: Search) -> None:
         self.search = search
         self.elite: list[End] = []
-        self.parents: list[End | None] = [None]
+        self.parents: list[End | None] = []
+        self.descent = Descent(search)
+        self.donors: list[End] = []
+        """Recent ends that are worse than the best, but may be better in part."""
 
     def run(self, stall: int) -> None:
         search, idle = self.search, 0
-        with closing(Descent(search).run(self._starts())) as descents:
+        with closing(self.descent.run(self._starts())) as descents:
             for index, end in descents:
                 if (parent := self.parents[index]) and same(search, parent, end):
                     search.ends.pop()  # falling back is not finding again
                 best = self.elite[0] if self.elite else end
                 idle = 0 if end.value < best.value and not same(search, best, end) else idle + 1
+                self.donors += ranked([best, end])[1:]
                 self._admit(end)
                 if idle >= stall:
                     break
@@ -72,9 +77,16 @@ class _Round:
 
     def _starts(self) -> Iterator[End]:
         search = self.search
-        yield End(math.inf, search.sample(1)[0])  # a given `start`, which no rival may displace
+        if search.has_start:  # which no rival may displace
+            self.parents.append(None)
+            yield End(math.inf, search.sample(1)[0])
         while True:
-            parents = [self._parent() for _ in range(8)]
+            donors, self.donors = self.donors, []
+            if donors and (grafted := graft(search, self.elite[0], donors, self.descent.coupled)):
+                self.parents.append(self.elite[0])
+                self._admit(grafted)
+                yield grafted
+            parents = [self._parent() for _ in range(min(search.width // 2, 8))]
             points = np.stack([self._hops(one) if one else self._fresh() for one in parents])
             values = search.evaluate(points.reshape(-1, search.size)).reshape(points.shape[:2])
             for parent, candidates, scores in zip(parents, points, values, strict=True):
@@ -82,8 +94,8 @@ class _Round:
                 yield End(scores.min(), candidates[scores.argmin()])
 
     def _parent(self) -> End | None:
-        rng = self.search.rng
-        if len(self.parents) < 32 or len(self.elite) < 2 or rng.random() < _FRESH:
+        rng, is_early = self.search.rng, len(self.parents) < min(2 * self.search.width, 32)
+        if is_early or len(self.elite) < 2 or rng.random() < _FRESH:
             return None
         return self.elite[int(len(self.elite) * rng.random() ** 2)]
 

@@ -51,8 +51,11 @@ def refine(search: Search) -> None:
         search.ends.append(search.best)
     for descent in (Descent(search, patience=1e4), Descent(search, rtol=None, precision=1e-5)):
         ends = ranked(search.ends)
-        search.ends = ends[_REFINED:]
-        deque(descent.run(ends[:_REFINED]), maxlen=0)
+        search.ends, waiting = ends[_REFINED:], iter(ends[:_REFINED])
+        try:
+            deque(descent.run(waiting), maxlen=0)
+        finally:
+            search.ends += waiting
 
 
 def _milestones(search: Search) -> list[End]:

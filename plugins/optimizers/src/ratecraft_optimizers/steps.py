@@ -45,6 +45,6 @@ def secant_update(correction: Floats, step: Floats, missing: Floats) -> Floats:
     residual = missing - np.matvec(correction, step)
     along = np.vecdot(residual, step)
     safe = along**2 > 1e-8 * np.vecdot(residual, residual) * np.vecdot(step, step)
-    weighted = residual * np.where(safe, 1 / along, 0)[:, None]
+    weighted = residual * (1 / np.where(safe, along, np.inf))[:, None]
     updated: Floats = correction + weighted[:, None] * residual[:, :, None]
     return np.where(np.isfinite(updated).all(axis=(1, 2), keepdims=True), updated, 0)

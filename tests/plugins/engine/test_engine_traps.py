@@ -258,3 +258,15 @@ def test_the_knots_of_an_input_do_not_use_up_the_step_limit():
     model = kin("x' = u; x = 1; u = 0").replace(inputs=[signal])
     found = rc.simulate(model, [100], select=["x"], max_steps=1000)[0, 0]
     assert_allclose(found, 1 + np.trapezoid(times % 2, times), rtol=1e-6)
+
+
+def test_a_rate_that_is_only_rounding_noise_does_not_stall_the_solver():
+    model = kin("x' = 1e6*((y + 0.1) - y - 0.1); y' = cos(t); y = 2")
+    found = rc.simulate(model, [10], select=["x", "y"], max_steps=20_000)[0]
+    assert_allclose(found, [0, 2 + sin(10)], atol=1e-5)
+
+
+def test_what_is_made_anew_after_fading_needs_no_second_solve():
+    model = kin("x' = 1e3*(exp(100*(sin(t) - 1)) - x); x = 1")
+    found = rc.simulate(model, [20.5 * pi], select=["x"], max_steps=8000)[0, 0]
+    assert_allclose(found, 1, rtol=2e-4)

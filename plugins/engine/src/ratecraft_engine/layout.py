@@ -16,7 +16,7 @@ _WRITTEN_BY_ROUTINES = ("next_switch", "step_limit")
 _OF_THE_DRIVER = (
     *("job", "status", "segment", "point", "output_offset", "starting", "changing"),
     *("t", "h", "end", "horizon", "rising_until", "next_output", "next_event", "queued", "random"),
-    *("steps", "rejections", "is_unscaled", "strain", "next_look", "step_taken", "solved"),
+    *("steps", "rejections", "is_unscaled", "noise", "strain", "next_look", "step_taken", "solved"),
 )
 REGISTERS = {
     name: offset

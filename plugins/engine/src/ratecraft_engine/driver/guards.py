@@ -23,11 +23,10 @@ def is_unsound(step: Step, lanes: Value) -> Value:
         suspects = lanes & (least_pivot.value < 0) & ~frame.is_explicit
         with code.when(suspects):
             unsound.value = suspects & has_growing_mode(step)
-    grows = unsound.value
     with code.when(lanes & crosses.value):
         unsound.value |= _passes_barrier(step, lanes & crosses.value)
     with code.when(lanes & is_low.value):
-        _watch_regrowth(step, lanes & is_low.value & (grows | ~unsound.value), grows)
+        _watch_regrowth(step, lanes & is_low.value, ~unsound.value)
     return unsound.value
 
 
@@ -72,16 +71,30 @@ def _passes_barrier(step: Step, lanes: Value) -> Value:
     return passes.value
 
 
-def _watch_regrowth(step: Step, lanes: Value, grows: Value) -> None:
+def _watch_regrowth(step: Step, lanes: Value, is_sound: Value) -> None:
     """Error that was harmless in a faded state is not once that state grows back from it."""
-    frame, block = step.frame, step.frame.block
-    regrew = frame.code.variable(frame.code.vector(False))
-    for i in frame.code.range(frame.size.states):
-        old, new, peak = abs(block.y[i]), abs(block.next[i]), block.scale[i]
-        has_faded = block.faded[i].flag() | (old < _FADED * peak)
-        is_back = new > _BACK * peak
-        # What leaps back was made anew, and owes nothing to what was left.
-        regrew.value |= has_faded & is_back & (old <= _BACK * peak) & (new < 200 * old)
-        regrew.value |= has_faded & grows
-        block.faded[i] = where(lanes, (has_faded & ~is_back).real(), block.faded[i])
-    frame.fail(lanes & regrew.value & ~frame.is_strict & (frame.atol <= 0), Status.REGROWN)
+    frame, block, rates = step.frame, step.frame.block, step.k[1]
+    code = frame.code
+    regrows, returns = code.variable(code.vector(False)), code.variable(code.vector(False))
+    is_damped = ~is_sound & ~frame.is_explicit
+
+    def is_back(i: Value) -> Value:
+        return (
+            lanes & is_sound & block.faded[i].flag() & (abs(block.next[i]) > _BACK * block.scale[i])
+        )
+
+    for i in code.range(frame.size.states):
+        share_before = abs(block.y[i]) / block.scale[i]
+        has_faded = (block.faded[i].flag() & (share_before <= _BACK)) | (share_before < _FADED)
+        block.faded[i] = where(lanes, has_faded.real(), block.faded[i])
+        regrows.value |= has_faded & is_damped & (block.lu[frame.table("pivots")[i]] < 0)
+        returns.value |= is_back(i)
+    with code.when(returns.value):  # what would come back as fast from nothing is made anew
+        for i in code.range(frame.size.states):
+            block.trial[i], rates[i] = where(block.faded[i].flag(), 0.0, block.next[i]), 0.0
+        frame.run("rates", block.trial, rates, step.t + step.h)
+        for i in code.range(frame.size.states):
+            is_made = abs(rates[i]) * step.h > 0.5 * abs(block.next[i] - block.y[i])
+            regrows.value |= is_back(i) & ~is_made
+            block.faded[i] = where(is_back(i), 0.0, block.faded[i])
+    frame.fail(lanes & regrows.value & ~frame.is_strict & (frame.atol <= 0), Status.REGROWN)

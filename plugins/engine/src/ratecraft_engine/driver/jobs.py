@@ -38,7 +38,16 @@ def _next_job(frame: Frame, lane: Value) -> None:
         frame.load_row(frame.block.setup, lane, frame.table("setups"), experiment, size.setup_size)
         registers.output_offset[lane] = row * size.readings
         registers.segment[lane] = frame.table("first_segment")[experiment] - 1
-        for name in ("status", "steps", "rejections", "queued", "recorded", "strain", "next_look"):
+        for name in (
+            "status",
+            "steps",
+            "rejections",
+            "queued",
+            "recorded",
+            "noise",
+            "strain",
+            "next_look",
+        ):
             getattr(registers, name)[lane] = 0.0
         registers.starting[lane] = registers.random[lane] = 1.0
         registers.next_event[lane] = math.inf

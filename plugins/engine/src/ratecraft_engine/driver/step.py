@@ -10,8 +10,8 @@ STAGES, DENSE_TERMS = 8, 3
 # With no `atol`, a state is held to `rtol` down to this share of its largest size so far.
 _ABSOLUTE_SHARE = 1e-10
 # It is also allowed these shares of its start or, if that is zero, of the model's typical start:
-# while states are rising from zero, from then on, and in steps as short as the time's rounding.
-_FLOOR_AT_FIRST, _FLOOR_LATER, _FLOOR_WHEN_SHORT = 1e-6, 1e-10, 1e-3
+# while states are rising from zero, from then on, and at most, where rounding defeats the control.
+_FLOOR_AT_FIRST, _FLOOR_LATER, _COARSEST_FLOOR = 1e-6, 1e-10, 1e-3
 _ROUNDING = 1e-16
 # How much further down the last pass follows states, for jobs in which one has grown back.
 _STRICT = 1e-130
@@ -51,7 +51,9 @@ class Step:
         floor = strictness * where(self.t < frame.lane.rising_until.value, at_first, later)
         # Times are rounded too, and the shortest steps cannot resolve a kink or a jump any further.
         is_short = self.h < 1e-10 * abs(self.t)
-        floor = where(is_short, _FLOOR_WHEN_SHORT * frame.rtol, floor)
+        coarsest = _COARSEST_FLOOR * frame.rtol
+        floor = smaller(floor * larger(frame.lane.noise.value, 1.0), coarsest)
+        floor = where(is_short, coarsest, floor)
         self._unit = larger(self.typical.value, where(is_short & is_unscaled, 1e-9, 0.0))
         self._floor = where(frame.atol > 0, 0.0, floor)
         self._share = where(frame.atol > 0, 0.0, strictness * _ABSOLUTE_SHARE * frame.rtol)

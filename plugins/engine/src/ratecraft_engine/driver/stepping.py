@@ -108,6 +108,9 @@ def _choose_next_size(frame: Frame, h: Value, squared_error: Value, uncut: Value
     factor = smaller(factor, where(registers.rejections.value > 0, 1.0, _MOST_FACTOR))
     registers.h.value = larger(h * factor, where(factor >= 1, uncut, 0.0))
     registers.rejections.value = where(is_accepted, 0.0, registers.rejections.value + 1)
+    # Rejections that keep coming mean that a rate is rounding noise, and the floor must rise.
+    noise = registers.noise.value * where(is_accepted, 0.93, 1.5)
+    registers.noise.value = smaller(larger(noise, 1e-3), 1e200)
     is_stuck = (h <= 8 * EPSILON * abs(registers.t.value)) | (
         registers.rejections.value > _MOST_REJECTIONS
     )

@@ -33,6 +33,13 @@ def test_functions_over_all_reals(name):
     assert_as_numpy(f"{name}(a)", lambda a, _: getattr(np, name)(a), a, 0, 2e-15)
 
 
+@pytest.mark.parametrize("name", ["sin", "cos", "tanh"])
+def test_bounded_functions(name):
+    sizes = np.concatenate([np.logspace(-300, 7, 3001), np.linspace(0, 40, 3001), [math.inf]])
+    a = np.concatenate([sizes, -sizes, [math.nan]])
+    assert_as_numpy(f"{name}(a)", lambda a, _: getattr(np, name)(a), a, 0, 1e-14)
+
+
 def test_powers_of_special_values():
     a, b = (grid.ravel() for grid in np.meshgrid(SPECIAL, SPECIAL))
     # For a negative base, these edges are conventions of C that the engine does not follow.

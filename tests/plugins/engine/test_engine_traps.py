@@ -261,12 +261,23 @@ def test_the_knots_of_an_input_do_not_use_up_the_step_limit():
 
 
 def test_a_rate_that_is_only_rounding_noise_does_not_stall_the_solver():
-    model = kin("x' = 1e6*((y + 0.1) - y - 0.1); y' = cos(t); y = 2")
-    found = rc.simulate(model, [10], select=["x", "y"], max_steps=20_000)[0]
-    assert_allclose(found, [0, 2 + sin(10)], atol=1e-5)
+    assert_allclose(
+        rc.simulate(
+            kin("x' = 1e8*(sin(t)^2 + cos(t)^2 - 1); y' = 0; y = 1"), [10], max_steps=20_000
+        )[0],
+        [0, 1],
+        atol=1e-6,
+    )
 
 
 def test_what_is_made_anew_after_fading_needs_no_second_solve():
     model = kin("x' = 1e3*(exp(100*(sin(t) - 1)) - x); x = 1")
     found = rc.simulate(model, [20.5 * pi], select=["x"], max_steps=8000)[0, 0]
     assert_allclose(found, 1, rtol=2e-4)
+
+
+def test_a_long_chain_that_rises_from_zero_needs_no_second_solve():
+    chain = "; ".join(f"X{at} + E <-> X{at + 1} : 1, 0.1" for at in range(30))
+    model = kin(f"{chain}; E <-> F : 1e5, 1e5; X0 = 1; E = 1")
+    found = rc.simulate(model, [1e4], select=["X0", "E", "X1"], rtol=1e-7, max_steps=800)[0]
+    assert_allclose(found[0] * found[1], 0.1 * found[2], rtol=1e-5)

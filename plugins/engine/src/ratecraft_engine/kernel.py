@@ -30,8 +30,8 @@ from ratecraft_engine.system.semantics import Request
 from ratecraft_engine.system.slots import Variation, block, register, slot
 from ratecraft_engine.system.system import Stores, System
 
-# Larger systems are bound by the cache: narrow vectors do a batch as fast, and one set faster.
-_MOST_STATES_IN_WIDE_LANES = 30
+# Larger systems are bound by the cache: narrow vectors lose little, and do one set faster.
+_MOST_STATES_IN_WIDE_LANES = 20
 
 
 class Kernel:

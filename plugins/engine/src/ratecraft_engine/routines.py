@@ -150,6 +150,9 @@ _FAST: dict[str, Callable[..., Value]] = {
     "log": vector_math.log,
     "log10": vector_math.log10,
     "pow": vector_math.power,
+    "tanh": vector_math.tanh,
+    "sin": vector_math.sin,
+    "cos": vector_math.cos,
 }
 
 

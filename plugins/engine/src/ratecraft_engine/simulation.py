@@ -95,8 +95,12 @@ class EngineSimulation(Simulation):
         return solution, gradient
 
     @functools.cached_property
+    def has_cheap_gradient(self) -> bool:
+        return adjoint_pays(self._request, self._system, self._timeline)
+
+    @functools.cached_property
     def _adjoint_batch(self) -> Batch | None:
-        if not adjoint_pays(self._request, self._system, self._timeline):
+        if not self.has_cheap_gradient:
             return None
         return Batch(_kernel(self._request, True), self._tables, len(self._readings.time), 0)
 

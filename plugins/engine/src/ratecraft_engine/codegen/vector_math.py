@@ -1,4 +1,4 @@
-"""`exp`, `log` and powers on whole vectors. LLVM would call the C library lane by lane."""
+"""Common functions on whole vectors. LLVM would call the C library lane by lane."""
 
 import math
 import sys
@@ -20,6 +20,8 @@ _ROUNDER = 1.5 * 2**52
 _BIAS = 1023
 _LN2_HIGH = 0.693145751953125  # short, so that its multiples are exact
 _LN2_LOW = 1.4286068203094173e-06
+_PI_HIGH = 3.1415926218032837
+_PI_MIDDLE, _PI_LOW = math.pi - _PI_HIGH, 1.2246467991473532e-16
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
@@ -70,6 +72,30 @@ def power(base: Value, exponent: Value) -> Value:
     rest = half - half.intrinsic("floor")
     sign = where(rest.equals(0), 1.0, where(rest.equals(0.5), -1.0, math.nan))
     return where(base < 0, sign * result, result)
+
+
+def tanh(x: Value) -> Value:
+    near_zero = x * _polynomial(x * x, [1, -1 / 3, 2 / 15, -17 / 315, 62 / 2835, -1382 / 155925])
+    return where(abs(x) < 0.06, near_zero, 1 - 2 / (exp(2 * x) + 1))
+
+
+def sin(x: Value) -> Value:
+    return _shifted_sine(x, 0.0)
+
+
+def cos(x: Value) -> Value:
+    return _shifted_sine(x, 0.5)
+
+
+def _shifted_sine(x: Value, half_turns: float) -> Value:
+    """sin(x + π·half_turns); NaN where x is too large to say which turn it is in."""
+    rounded = (x * (1 / math.pi) + half_turns) + _ROUNDER
+    nearest = (rounded - _ROUNDER) - half_turns
+    rest = x - nearest * _PI_HIGH - nearest * _PI_MIDDLE - nearest * _PI_LOW
+    series = [(-1) ** order / math.factorial(2 * order + 1) for order in range(11)]
+    size = rest * _polynomial(rest * rest, series)
+    signed = (size.reinterpret() ^ (rounded.reinterpret() << 63)).reinterpret()
+    return where(abs(x) < 1e15, signed, math.nan)
 
 
 def whole_power(base: Value, exponent: int) -> Value:

@@ -6,6 +6,8 @@ from ratecraft_engine.layout import Status
 
 # Shares of its peak: below the first a state has faded, and above the second it is back.
 _FADED, _BACK = 1e-10, 1e-7
+# A peak of fewer tolerances than this may itself have been error, as while a state rises from 0.
+_RESOLVED = 1e6
 
 
 def is_unsound(step: Step, lanes: Value) -> Value:
@@ -85,7 +87,8 @@ def _watch_regrowth(step: Step, lanes: Value, is_sound: Value) -> None:
 
     for i in code.range(frame.size.states):
         share_before = abs(block.y[i]) / block.scale[i]
-        has_faded = (block.faded[i].flag() & (share_before <= _BACK)) | (share_before < _FADED)
+        fades = (share_before < _FADED) & (block.scale[i] > _RESOLVED * step.tolerance(i))
+        has_faded = fades | (block.faded[i].flag() & (share_before <= _BACK))
         block.faded[i] = where(lanes, has_faded.real(), block.faded[i])
         regrows.value |= has_faded & is_damped & (block.lu[frame.table("pivots")[i]] < 0)
         returns.value |= is_back(i)

@@ -52,19 +52,25 @@ def load(path):
     return _load(path)
 
 
+def simulating_part(problem):
+    """The objective, priors aside."""
+    return getattr(problem.objective, "_objectives", [problem.objective])[0]
+
+
+def scaled(problem, values):
+    """Values by name as a point of the pyPESTO problem."""
+    to_scale = {"lin": float, "log": np.log, "log10": np.log10}
+    free = problem.x_free_indices
+    return np.array([to_scale[problem.x_scales[at]](values[problem.x_names[at]]) for at in free])
+
+
 class Solver:
     """AMICI alone at one point, with its default tolerances and none of pyPESTO's overhead."""
 
     def __init__(self, path, values):
         problem, _ = load(path)
-        parts = getattr(problem.objective, "_objectives", [problem.objective])  # priors aside
-        objective = parts[0]
-        to_scale = {"lin": float, "log": np.log, "log10": np.log10}
-        point = [
-            to_scale[problem.x_scales[index]](values[problem.x_names[index]])
-            for index in problem.x_free_indices
-        ]
-        problem.objective(np.array(point))  # fills the parameters into each condition
+        objective = simulating_part(problem)
+        problem.objective(scaled(problem, values))  # fills the parameters into each condition
         self.model, self.solver = objective.amici_model, objective.amici_solver
         self.conditions = objective.edatas
         self.solver.set_max_steps(1_000_000)

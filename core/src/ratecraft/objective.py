@@ -41,6 +41,11 @@ class Score(ABC):
     solved: tuple[str, ...] = ()
     """The study's parameters that this score finds by itself. Sets leave them out."""
 
+    @property
+    def has_cheap_gradient(self) -> bool:
+        """Whether `gradient` costs a few values, however many the parameters."""
+        return False
+
     @abstractmethod
     def value(self, sets: Floats, options: SolveOptions) -> Floats:
         """What is minimised, as (sets,); `inf` where a set fails."""

@@ -59,6 +59,10 @@ class Problem:
         model, experiments = self.study.model, self.study.dataset.experiments
         return (len(model.species) or len(model.rules)) * len(experiments) * len(self.parameters)
 
+    @property
+    def has_cheap_gradient(self) -> bool:
+        return self.score.has_cheap_gradient
+
     def objective(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """What is minimised; `inf` where a solve fails."""
         sets = self._sets(x)

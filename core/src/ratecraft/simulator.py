@@ -37,6 +37,11 @@ class Solution(NamedTuple):
 class Simulation(ABC):
     """A plan made ready to run many times, from any thread."""
 
+    @property
+    def has_cheap_gradient(self) -> bool:
+        """Whether `gradient` costs a few solutions, however many the parameters."""
+        return False
+
     @abstractmethod
     def run(self, sets: Floats, options: SolveOptions) -> Solution:
         """Solves for each row of `sets`, which holds the values of the plan's parameters."""

@@ -254,3 +254,15 @@ def test_a_rough_value_is_never_the_best():
     search.evaluate([0.0])
     search.evaluate([0.5], rtol=1e-3)
     assert search.best.value == 1
+
+
+@pytest.mark.parametrize(
+    ("pairs", "is_cheap", "is_curved"), [(51, True, False), (51, False, True), (5, True, True)]
+)
+def test_a_cheap_gradient_replaces_the_curvature_of_many_parameters(pairs, is_cheap, is_curved):
+    problem = Parts(pairs)
+    problem.has_cheap_gradient = is_cheap
+    point = np.full((1, 2 * pairs), 0.7)
+    _, gradient, curvature = Search(problem).expand(point)
+    assert gradient == pytest.approx(4 * (2 * 0.8 * (0.8**2 - 1) + (1.6 - 2) / 100), rel=1e-6)
+    assert curvature.any() == is_curved

@@ -14,13 +14,14 @@ from ratecraft.errors import RunError
 from ratecraft.objective import Expansion
 from ratecraft.record import Record
 from ratecraft.search.box import Box
-from ratecraft.search.function import Searchable
+from ratecraft.search.function import Searchable, without_curvature
 
 SEARCH_RTOL = 1e-5
 _SLICE_SECONDS = 0.25  # a slow batch is cut up, so that limits and progress stay prompt
 _LEAST_SLICE = 16
 _BULK_AT_ONCE = 1 << 14
 _USUAL_STEPS = 20_000
+_MOST_CURVED = 100  # with more parameters, a curvature costs as much as dozens of cheap gradients
 _FINALISTS = 8
 
 _Compute = Callable[[Searchable, Floats, float | None], Sequence[Floats]]
@@ -144,6 +145,9 @@ class Search:
         return (problem.objective(sets, rtol),)
 
     def _expansion(self, problem: Searchable, sets: Floats, rtol: float | None) -> Expansion:
+        if self.size > _MOST_CURVED and problem.has_cheap_gradient:
+            parts = problem.value_and_gradient(sets, rtol and min(rtol, SEARCH_RTOL))
+            return self.box.rescale(without_curvature(*parts), sets)
         return self.box.rescale(problem.expand(sets, rtol), sets)
 
     def _batch(

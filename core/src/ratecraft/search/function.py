@@ -19,17 +19,28 @@ class Searchable(Protocol):
     @property
     def bulk(self) -> int: ...
 
+    @property
+    def has_cheap_gradient(self) -> bool: ...
+
     def limited(self, max_steps: int, /) -> Self: ...
 
     def objective(self, sets: Floats, rtol: float | None, /) -> Floats: ...
+
+    def value_and_gradient(self, sets: Floats, rtol: float | None, /) -> tuple[Floats, Floats]: ...
 
     def expand(self, sets: Floats, rtol: float | None, /) -> Expansion: ...
 
     def explain_failure(self, one_set: Floats, /) -> str: ...
 
 
+def without_curvature(value: Floats, gradient: Floats) -> Expansion:
+    return Expansion(value, gradient, np.zeros(gradient.shape + gradient.shape[1:]))
+
+
 class BatchFunction:
     """A function from (sets, parameters) to (sets,), with bounds, made searchable."""
+
+    has_cheap_gradient = False
 
     def __init__(
         self,
@@ -52,7 +63,10 @@ class BatchFunction:
         return np.asarray(self._function(sets), dtype=np.float64)
 
     def expand(self, sets: Floats, rtol: float | None = None) -> Expansion:
-        """Central differences in one batch, which stay within the bounds. No curvature."""
+        return without_curvature(*self.value_and_gradient(sets))
+
+    def value_and_gradient(self, sets: Floats, rtol: float | None = None) -> tuple[Floats, Floats]:
+        """Central differences in one batch, which stay within the bounds."""
         count, size = sets.shape
         lower, upper, log = np.transpose(
             [(one.lower, one.upper, one.scale == "log") for one in self.parameters]
@@ -62,7 +76,7 @@ class BatchFunction:
         values = self.objective(np.concatenate([sets, around.reshape(-1, size)]))
         above, below = values[count:].reshape(2, count, size)
         gradient = (above - below) / (around[0] - around[1]).sum(axis=2)
-        return Expansion(values[:count], gradient, np.zeros((count, size, size)))
+        return values[:count], gradient
 
     def explain_failure(self, one_set: Floats) -> str:
         return "the function is not finite"

@@ -74,6 +74,10 @@ class Likelihood(Score):
         has_adjoint = "adjoint" in simulator.capabilities
         self._gradient_chunk = self._chunk if has_adjoint else self._slope_chunk
 
+    @property
+    def has_cheap_gradient(self) -> bool:
+        return self._simulation.has_cheap_gradient
+
     def value(self, sets: Floats, options: SolveOptions) -> Floats:
         return self.over_fits(lambda fit: [_or_inf(self.total(fit))], sets, options)[0]
 

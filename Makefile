@@ -27,7 +27,7 @@ lint: install
 	$(BIN)/lint-imports
 
 conformance: install
-	$(BIN)/pytest -n auto -m conformance tests/conformance
+	$(BIN)/pytest -n auto -m "" tests/conformance
 
 bench: .venv/peers
 	$(BIN)/python tests/benchmarks $(ONLY)

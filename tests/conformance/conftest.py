@@ -5,14 +5,13 @@ from collections import Counter, defaultdict
 COLUMNS = ("passed", "refused", "skipped", "failed")
 
 
-def pytest_terminal_summary(terminalreporter):
+def pytest_terminal_summary(terminalreporter, config):
     counts = defaultdict(Counter)
     for outcome in ("passed", "skipped", "failed"):
         for report in terminalreporter.stats.get(outcome, []):
-            if "conformance" in report.keywords and "tests/conformance/" in report.nodeid:
-                name = report.nodeid.removeprefix("tests/conformance/").partition("[")[0]
-                counts[name][dict(report.user_properties).get("verdict", outcome)] += 1
-    if counts:
+            name = report.nodeid.removeprefix("tests/conformance/").partition("[")[0]
+            counts[name][dict(report.user_properties).get("verdict", outcome)] += 1
+    if config.args == ["tests/conformance"]:
         rows = [("check", *COLUMNS), ("---", *["--:"] * len(COLUMNS))]
         rows += [(name, *(counts[name][one] for one in COLUMNS)) for name in sorted(counts)]
         for row in rows:

@@ -56,7 +56,14 @@ def simulate(
     sets, is_batch = _batch([*parameters.items(), *initial.items()])
     selected = None if select is None else (select,) if isinstance(select, str) else tuple(select)
     simulation, names = _prepare(
-        model, tuple(parameters), tuple(initial), selected, grid.tobytes(), start, simulator
+        id(model),
+        model,
+        tuple(parameters),
+        tuple(initial),
+        selected,
+        grid.tobytes(),
+        start,
+        simulator,
     )
     values, failed, explain = simulation.run(sets, SolveOptions(rtol, atol, max_steps, workers))
     if not is_batch and failed[0]:
@@ -117,6 +124,7 @@ def _batch(given: list[tuple[str, ArrayLike]]) -> tuple[Floats, bool]:
 
 @functools.lru_cache(maxsize=32)
 def _prepare(
+    _identity: int,  # spares the cache a comparison, at every call, with an equal model
     model: Model,
     parameters: tuple[str, ...],
     initial: tuple[str, ...],

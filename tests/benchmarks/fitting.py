@@ -103,6 +103,8 @@ def main(words=()):
         f"\nSeeds {SEEDS}, from random starts, with loading and compilation left out on both sides."
         f" Ratecraft has {EASY_LIMIT} s, or {HARD_LIMIT} s on a hard problem. pyPESTO has"
         f" {PEER_LIMIT} s, and is stopped once it is within {SOLVED}."
+        " The best known values of Isensee, Raimundez and Schwen hold priors, whose constant terms"
+        " may differ from those here, so a gap below 0 on them shows no better fit."
         f"\nRatecraft solves {sum(fast < math.inf for _, fast in times)} of {len(times)} problems"
         f" in most seeds, and pyPESTO {len(ratios)}."
     )

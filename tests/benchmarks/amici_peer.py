@@ -73,7 +73,9 @@ class Solver:
         problem.objective(scaled(problem, values))  # fills the parameters into each condition
         self.model, self.solver = objective.amici_model, objective.amici_solver
         self.conditions = objective.edatas
-        self.solver.set_max_steps(1_000_000)
+        # Its adjoint slows with the step limit, so that is raised only as far as needed.
+        while np.isnan(self.log_likelihood()) and self.solver.get_max_steps() < 1_000_000:
+            self.solver.set_max_steps(2 * self.solver.get_max_steps())
 
     def log_likelihood(self, derivatives=None):
         """`derivatives` is `forward` or `adjoint`, to have the gradient computed as well."""

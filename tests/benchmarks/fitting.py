@@ -66,11 +66,14 @@ def kept(label, work, *arguments):
 def compare(name, path, known):
     """Prints a problem's row, and returns the median times: pyPESTO's and ours."""
     ours, theirs = [], []
-    for seed in SEEDS:
+    seeds = SEEDS[:1] if name in HARD else SEEDS
+    for seed in seeds:
         task, limit = (path, seed, known + SOLVED), HARD_LIMIT if name in HARD else EASY_LIMIT
         ours.append(kept(f"{name}-{seed}-ratecraft", our_fit, *task, limit))
+        if 2 * sum(run["seconds"] == math.inf for run in theirs) > len(seeds):
+            continue  # its median is settled
         theirs.append(kept(f"{name}-{seed}-pypesto", pypesto_peer.fit, *task, PEER_LIMIT))
-    seed, best = min(zip(SEEDS, ours, strict=True), key=lambda pair: pair[1]["objective"])
+    seed, best = min(zip(seeds, ours, strict=True), key=lambda pair: pair[1]["objective"])
     confirmed = ""
     if best["objective"] < known - CLEARLY_BETTER:
         label = f"{name}-{seed}-amici-at-{best['objective']:.6f}"
@@ -100,7 +103,8 @@ def main(words=()):
     ]
     ratios = [slow / fast for slow, fast in times if slow < math.inf]
     print(
-        f"\nSeeds {SEEDS}, from random starts, with loading and compilation left out on both sides."
+        f"\nSeeds {SEEDS}, or the first on a hard problem, from random starts, with loading"
+        " and compilation left out on both sides."
         f" Ratecraft has {EASY_LIMIT} s, or {HARD_LIMIT} s on a hard problem. pyPESTO has"
         f" {PEER_LIMIT} s, and is stopped once it is within {SOLVED}."
         " The best known values of Isensee, Raimundez and Schwen hold priors, whose constant terms"

@@ -41,7 +41,7 @@ LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" fo
         ("a: &a [*a]", "nested more than"),
         pytest.param("[" * 5000, "nested more than", id="deep"),
         pytest.param(LAUGHS, "aliases expand", id="aliases"),
-        pytest.param("#" * (MAX_BYTES + 1), "at most", id="large"),
+        pytest.param("#" * (MAX_BYTES + 1), "limit of 2 MB", id="large"),
     ],
 )
 def test_bad_yaml(tmp_path, text, message):

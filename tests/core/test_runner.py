@@ -83,12 +83,12 @@ def test_no_run_overwrites_another(steps, tmp_path):
 
 def test_runs_that_begin_together_get_their_own_folders():
     with ThreadPoolExecutor(8) as pool:
-        assert len(set(pool.map(lambda _: RunFolder(None, "a").path, range(40)))) == 40
+        assert len(set(pool.map(lambda _: RunFolder.claim(None, "a", False).path, range(40)))) == 40
 
 
 def test_text_stays_text_and_files_stay_in_the_folder(steps):
     result = rc.run({"steps": [{"draw": {"label": "=1+1/../../x"}}]})
-    [path] = (result.folder / "draw").iterdir()
+    [path] = (result.folder / "draw").glob("*.csv")
     assert list(csv.reader(path.read_text().splitlines())) == [
         ["'@name", "value"],
         ["'=1+1/../../x", "-1.5"],
@@ -108,7 +108,7 @@ def test_finished_steps_outlast_a_failure(steps, tmp_path, by_user, error, statu
 
 
 def test_a_later_step_that_cannot_run_stops_the_first(steps, tmp_path):
-    with pytest.raises(rc.InputError, match="a model is needed"):
+    with pytest.raises(rc.InputError, match="needed: give"):
         rc.run({"steps": ["draw", "fit"]})
     assert not (tmp_path / "runs").exists()
 
@@ -135,8 +135,9 @@ def test_two_plugins_cannot_share_a_name():
     class Rival(Draw):
         name: ClassVar[str] = "fit"
 
-    with plugin(Rival), pytest.raises(rc.InputError, match="optimizers and trial each supply"):
-        registry.create(rc.Step, "fit")
+    with plugin(Rival):
+        assert not isinstance(registry.create(rc.Step, "fit"), Rival)
+        assert "'trial' each claim the step 'fit', which stays with" in registry.failures()[-1]
 
 
 def test_a_source_adopts_a_live_object():

@@ -143,7 +143,7 @@ def test_slicing_by_the_clock_changes_nothing(monkeypatch):
         return [(step.evaluations, step.best.value) for step in search.history], search.evaluations
 
     whole = outcome()
-    monkeypatch.setattr(controller, "_SLICE_SECONDS", 0)
+    monkeypatch.setattr(Search, "_slice_seconds", 0)
     assert outcome() == whole
 
 

@@ -11,14 +11,18 @@ if TYPE_CHECKING:
     from ratecraft.errors import SimulationError as SimulationError
     from ratecraft.errors import UnsupportedError as UnsupportedError
     from ratecraft.inputs import Input as Input
+    from ratecraft.loading import load_any_data as load_any_data
+    from ratecraft.loading import load_any_model as load_any_model
     from ratecraft.loading import load_data as load_data
     from ratecraft.loading import load_model as load_model
     from ratecraft.model import Model as Model
     from ratecraft.objective import Objective as Objective
     from ratecraft.problem import Problem as Problem
-    from ratecraft.runner import RunResult as RunResult
+    from ratecraft.run_result import RunResult as RunResult
+    from ratecraft.run_result import load_result as load_result
     from ratecraft.runner import load_problem as load_problem
     from ratecraft.runner import run as run
+    from ratecraft.sampling import Sampler as Sampler
     from ratecraft.search import BatchFunction as BatchFunction
     from ratecraft.search import Budget as Budget
     from ratecraft.search import Optimizer as Optimizer
@@ -33,11 +37,13 @@ _MODULES = {
     "dataset": ("Dataset",),
     "errors": ("InputError", "RatecraftError", "RunError", "SimulationError", "UnsupportedError"),
     "inputs": ("Input",),
-    "loading": ("load_data", "load_model"),
+    "loading": ("load_any_data", "load_any_model", "load_data", "load_model"),
     "model": ("Model",),
     "objective": ("Objective",),
     "problem": ("Problem",),
-    "runner": ("RunResult", "load_problem", "run"),
+    "run_result": ("RunResult", "load_result"),
+    "runner": ("load_problem", "run"),
+    "sampling": ("Sampler",),
     "search": ("BatchFunction", "Budget", "Optimizer", "Search"),
     "simulating": ("simulate", "steady_state"),
     "simulator": ("Simulator",),

@@ -28,3 +28,4 @@ _as_list = PlainSerializer(np.ndarray.tolist, return_type=list[Any])
 
 FloatColumn = Annotated[Floats, _column(np.float64), _as_list]
 IntColumn = Annotated[Ints, _column(np.int64), _as_list]
+AnyArray = Annotated[NDArray[Any], PlainValidator(lambda values: np.asarray(values))]

@@ -1,8 +1,19 @@
 """What every plugin supplies."""
 
-from typing import ClassVar
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import AfterValidator, ValidationInfo
 
 from ratecraft.record import Options
+
+
+def _located(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path).absolute()
+
+
+InputPath = Annotated[Path, AfterValidator(_located)]
+"""An option that names a file, relative to the configuration."""
 
 
 class Component(Options):
@@ -12,3 +23,7 @@ class Component(Options):
     """Set by the interface, such as `optimizer`."""
     name: ClassVar[str]
     """What a configuration calls it; unique within its kind."""
+
+    def as_choice(self) -> dict[str, Any]:
+        """As a configuration would name it, with every option."""
+        return {self.name: self.model_dump(mode="json", by_alias=True)}

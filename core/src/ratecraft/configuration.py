@@ -22,8 +22,9 @@ from pydantic import (
 from ratecraft import registry
 from ratecraft.dataset import Dataset
 from ratecraft.errors import InputError, suggest
+from ratecraft.files import require_readable
 from ratecraft.formats import ProblemSource
-from ratecraft.loading import load_model
+from ratecraft.loading import is_model_text, load_any_model
 from ratecraft.model import Model
 from ratecraft.record import Document, Options, Record, first_fault
 from ratecraft.settings import (
@@ -40,20 +41,24 @@ from ratecraft.simulating import DEFAULT_SIMULATOR
 from ratecraft.yaml_text import Keys, read_yaml
 
 Source = str | PathLike[str] | Mapping[str, Any]
+REMOVED = object()
 
 
 def _file_or(document: type[Document] | None) -> PlainValidator:
     """A path, a path with options, or the document itself as an object or as its fields."""
 
     def validate(given: Any) -> Record:
-        if isinstance(given, str | PathLike):
+        if isinstance(given, str | PathLike) and not (document is Model and is_model_text(given)):
             return File(path=Path(given))
-        if document and (isinstance(given, document) or (type(given) is dict and "kind" in given)):
-            return document.model_validate(given)
+        if document and isinstance(given, Document):
+            return given
+        if document and type(given) is dict and "kind" in given:
+            kinds = {one.model_fields["kind"].default: one for one in Document.__subclasses__()}
+            return kinds.get(given["kind"], document).model_validate(given)
         if isinstance(given, dict | File):
             return File.model_validate(given)
         if document is Model and not isinstance(given, list | int | float):
-            return load_model(given)
+            return load_any_model(given)
         raise ValueError(f"expected the path of one file, not a {type(given).__name__}")
 
     return PlainValidator(validate, json_schema_input_type=str | File)
@@ -65,8 +70,8 @@ _as_it_is = PlainSerializer(lambda record: record.model_dump(mode="json"))
 class Configuration(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)  # a dict may name a condition 10
 
-    model: Annotated[File | Model, _file_or(Model), _as_it_is] | None = None
-    data: Annotated[File | Dataset, _file_or(Dataset), _as_it_is] | None = None
+    model: Annotated[File | Document, _file_or(Model), _as_it_is] | None = None
+    data: Annotated[File | Document, _file_or(Dataset), _as_it_is] | None = None
     problem: Annotated[File, _file_or(None), _as_it_is] | None = None
     """A model, data and parameters together, such as a PEtab problem."""
     initial: dict[str, Formula] = {}
@@ -81,8 +86,12 @@ class Configuration(Options):
     inputs: dict[str, InputSettings] = {}
     start: FiniteFloat = 0.0
     """The time at which every condition starts."""
+    time_unit: str | None = None
+    """The model's unit of time, such as `min`. Times under a header with another are converted."""
     objective: Choice = Field("gaussian", validate_default=True)
     simulator: Choice = Field(DEFAULT_SIMULATOR, validate_default=True)
+    executor: Choice | None = None
+    """Where the simulations run, such as `dask`. By default on this machine."""
     tolerances: Tolerances = Field(default_factory=Tolerances)
     seed: NonNegativeInt = 0
     workers: PositiveInt | None = None
@@ -91,10 +100,20 @@ class Configuration(Options):
 
     _file: Path | None = PrivateAttr(None)
     _lines: dict[Keys, int] = PrivateAttr({})
+    _given: dict[str, Any] = PrivateAttr({})
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        own = ("model", "data", "initial", "observables", "conditions", "inputs", "start")
+        own = (
+            "model",
+            "data",
+            "initial",
+            "observables",
+            "conditions",
+            "inputs",
+            "start",
+            "time_unit",
+        )
         clashes = [key for key in own if getattr(self, key)]
         clashes += [] if self.preequilibration is None else ["preequilibration"]
         if self.problem and clashes:
@@ -104,10 +123,35 @@ class Configuration(Options):
         return self
 
     @property
+    def folder(self) -> Path:
+        """What its paths are relative to."""
+        return self._file.parent if self._file else Path()
+
+    @property
     def name(self) -> str:
         """What to call the study."""
         files = [one.path for one in (self.problem, self.model, self.data) if isinstance(one, File)]
         return files[0].stem if files else "run"
+
+    def varied(self, overrides: Mapping[str, Any]) -> "Configuration":
+        """With values replaced by keys such as `a.b.c`. `REMOVED` removes a key."""
+        origin, data = self.model_copy(), self._given
+        for key, value in overrides.items():
+            keys = tuple(key.split("."))
+            origin._lines = {at: n for at, n in origin._lines.items() if at[: len(keys)] != keys}
+            with origin.at(*keys):
+                data = _overridden(data, keys, value)
+        with origin.at():
+            configuration = Configuration.model_validate(data)
+        located = {
+            key: one.model_copy(update={"path": self.folder / one.path})
+            for key, one in configuration
+            if isinstance(one, File)
+        }
+        configuration = configuration.model_copy(update=located)
+        configuration._file, configuration._lines = self._file, origin._lines
+        configuration._given = data
+        return configuration
 
     @contextmanager
     def at(self, *keys: str, within: Keys = ()) -> Iterator[None]:
@@ -136,34 +180,23 @@ class Configuration(Options):
 
 def load_configuration(source: Source, overrides: Mapping[str, Any] | None = None) -> Configuration:
     """From a dict, a YAML file or a problem's own file. `overrides` has keys such as `a.b.c`."""
-    origin, folder = Configuration.model_construct(), Path()
+    origin = Configuration.model_construct()
     if isinstance(source, Mapping):
         data = dict(source)
-    elif (file := Path(source)).is_file() and any(
-        one.recognises(file) for one in registry.components(ProblemSource).values()
-    ):
+    elif _is_problem(file := Path(source)):
         data = {"problem": file}
     else:
         data, origin._lines = read_yaml(file)
-        origin._file, folder = file, file.parent
+        origin._file = file
         if not isinstance(data, dict):
             raise InputError("expected a configuration: keys such as `model:` and `data:`", file)
-    data = {"steps": ["fit"]} | {key: value for key, value in data.items() if value is not None}
-    for key, value in (overrides or {}).items():
-        keys = tuple(key.split("."))
-        origin._lines = {at: line for at, line in origin._lines.items() if at[: len(keys)] != keys}
-        with origin.at(*keys):
-            data = _overridden(data, keys, value)
-    with origin.at():
-        configuration = Configuration.model_validate(data)
-    located = {
-        key: one.model_copy(update={"path": folder / one.path})
-        for key, one in configuration
-        if isinstance(one, File)
-    }
-    configuration = configuration.model_copy(update=located)
-    configuration._file, configuration._lines = origin._file, origin._lines
-    return configuration
+    origin._given = {"steps": ["fit"]} | {key: one for key, one in data.items() if one is not None}
+    return origin.varied(overrides or {})
+
+
+def _is_problem(file: Path) -> bool:
+    require_readable(file)
+    return any(one.recognises(file) for one in registry.components(ProblemSource).values())
 
 
 def _overridden(data: Any, keys: Keys, value: Any) -> Any:
@@ -183,4 +216,6 @@ def _overridden(data: Any, keys: Keys, value: Any) -> Any:
         data = {}
     if not isinstance(data, dict):
         raise InputError(f"'{data}' has no keys to set: give the whole value, as {{key: value}}")
+    if value is REMOVED and not rest:
+        return {name: one for name, one in data.items() if name != key}
     return data | {key: _overridden(data.get(key), rest, value)}

@@ -71,6 +71,8 @@ class Dataset(Document):
     measurements: Measurements
     experiments: tuple[Experiment, ...] = (Experiment(),)
     replicates: tuple[str, ...] = ("",)
+    time_unit: str | None = None
+    """As the file names it. Matching the data to a model converts the times to its unit."""
     placeholders: tuple[dict[str, Expr], ...] = ({},)
     """What names in an observable's formula and noise stand for, in the rows that point here."""
     notes: tuple[str, ...] = ()

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from ratecraft.errors import UnsupportedError
 from ratecraft.expression import ZERO, Expr, amount, symbol, total
 from ratecraft.model import Model
 
@@ -23,6 +24,8 @@ def tracked_quantities(model: Model) -> dict[str, Expr]:
 
 def rate_equations(model: Model) -> dict[Expr, Expr]:
     """The time derivative of each quantity that has one, by `A` or `amount(A)`."""
+    if not model.has_equations:
+        raise UnsupportedError("the model is a function, so its equations are not known")
     flows: dict[str, list[Expr]] = defaultdict(list)
     for reaction in model.reactions:
         net: dict[str, Expr] = defaultdict(lambda: ZERO)

@@ -1,17 +1,60 @@
 """Reading and writing files."""
 
+import io
 import os
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from ratecraft.errors import InputError
 
+MAX_BYTES = 250_000_000
 
-def read_text(path: Path) -> str:
+_watcher: ContextVar[Callable[[Path, bytes], None] | None] = ContextVar("watcher", default=None)
+FOLDER: ContextVar[Path | None] = ContextVar("folder", default=None)
+"""If set, no file outside this resolved folder is read."""
+
+
+def permitted(path: Path) -> Path:
+    if (folder := FOLDER.get()) and not path.resolve().is_relative_to(folder):
+        raise InputError("this is outside the folder that may be read", path)
+    return path
+
+
+@contextmanager
+def watching(watcher: Callable[[Path, bytes], None] | None) -> Iterator[None]:
+    """Shows `watcher` each file that is read in the block. It may refuse one by raising."""
+    token = _watcher.set(watcher)
     try:
-        return path.read_text("utf-8-sig")
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def require_readable(path: Path, limit: int = MAX_BYTES) -> None:
+    if not permitted(path).is_file():
+        raise InputError("this is a directory" if path.is_dir() else "there is no such file", path)
+    if path.stat().st_size > limit:
+        raise InputError(f"this file is larger than the limit of {limit / 1e6:g} MB", path)
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
+    """Every input is read here, so that a run can keep a copy and notice a change."""
+    try:
+        require_readable(path, limit)
+        content = path.read_bytes()
     except OSError as error:
         raise InputError(error.strerror or "cannot be read", path) from None
+    if watcher := _watcher.get():
+        watcher(path, content)
+    return content
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path, limit)), "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError("the text is not UTF-8: save it again as UTF-8", path, line) from None

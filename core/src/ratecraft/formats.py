@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import ClassVar
 
 from ratecraft.component import Component
+from ratecraft.files import read_text
 from ratecraft.record import Document
 from ratecraft.result import Figure
 from ratecraft.study import Study
+
+MAX_MODEL_BYTES = 50_000_000
 
 
 class Source(Component):
@@ -29,9 +32,13 @@ class ModelSource(Source):
     def parse(self, text: str, path: Path | None = None) -> Document:
         """A `Model`, or a model of another kind. `path` locates the files that it refers to."""
 
+    def read(self, path: Path) -> Document:
+        """Override this where the file is not text."""
+        return self.parse(read_text(path, MAX_MODEL_BYTES), path)
+
     @classmethod
     def adopt(cls, live: object) -> Document | None:
-        """The model in another library's object, or None if the object is not this source's."""
+        """The model in a text or another library's object. None if it is not this source's."""
         return None
 
 
@@ -61,6 +68,7 @@ class Writer(Component):
 
 class ModelWriter(Writer):
     kind: ClassVar[str] = "model-writer"
+    model_kind: ClassVar[str] = "kinetic"
 
     @abstractmethod
     def write(self, model: Document) -> str: ...

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import PositiveFloat, model_validator
 
 from ratecraft.errors import suggest
 from ratecraft.expression import ONE, Expr, Operand, postorder, symbols
@@ -97,8 +97,10 @@ class Model(Document):
     rules: tuple[Rule, ...] = ()
     events: tuple[Event, ...] = ()
     inputs: tuple[Input, ...] = ()
-    notes: tuple[str, ...] = ()
-    """What the source assumed or passed over, for whoever runs the model."""
+    has_equations: bool = True
+    """False where it only holds the names of a model that is code."""
+    time_unit: PositiveFloat | None = None
+    """The unit of time in seconds, where the source declares one."""
     source: SourceDocument | None = None
 
     def __hash__(self) -> int:

@@ -40,6 +40,8 @@ class Score(ABC):
 
     solved: tuple[str, ...] = ()
     """The study's parameters that this score finds by itself. Sets leave them out."""
+    caveat: str = ""
+    """Why intervals from this score cannot be trusted. Empty for a true likelihood."""
 
     @property
     def has_cheap_gradient(self) -> bool:
@@ -77,9 +79,18 @@ class Score(ABC):
         """The sets with the solved parameters in their places."""
         return sets
 
+    def against(self, study: Study, simulator: Simulator, values: Floats) -> "Score":
+        """Such a score for many data sets, of which the study's last parameter picks one.
+
+        `values` is (data sets, measurements). A data set may shift the score by a constant.
+        """
+        raise UnsupportedError("this objective cannot be fitted to resampled data")
+
 
 class Objective(Component):
     kind: ClassVar[str] = "objective"
+    needs_data: ClassVar[bool] = True
+    """If not, a model and `parameters` make a problem, whose dataset has no measurements."""
 
     def complete(self, study: Study) -> Study:
         """The study with whatever else this objective estimates, such as noise levels."""

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ratecraft.arrays import Bools, Floats
 from ratecraft.errors import suggest
+
+if TYPE_CHECKING:
+    import pandas
+    import xarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,11 @@ class Outputs:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:
         return np.array(self.values, dtype=dtype, copy=copy)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For another process, the causes go in place of what finds them."""
+        causes = {int(index): self.explain(int(index)) for index in np.flatnonzero(self.failed)}
+        return Outputs, (self.values, self.names, self.times, self.failed, causes.__getitem__)
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -35,6 +44,20 @@ class Outputs:
         if key not in self.names:
             raise KeyError(f"'{key}' was not selected.{suggest(key, self.names)}")
         return self.values[..., self.names.index(key)]
+
+    def to_xarray(self) -> "xarray.DataArray":
+        import xarray
+
+        labels = {"time": self.times, "output": list(self.names)}
+        coordinates = {axis: one for axis, one in labels.items() if one is not None}
+        axes = ["set", *coordinates][-self.values.ndim :]
+        return xarray.DataArray(self.values, coordinates, axes)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A column for each output."""
+        array = self.to_xarray()
+        array = array if array.ndim > 1 else array.expand_dims("set")
+        return array.to_dataset("output").to_dataframe()
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -22,6 +22,8 @@ class EstimatedParameter(Record):
     start: FiniteFloat | None = None
     """Where one of a search's starts should begin."""
     prior: Prior | None = None
+    chosen: bool = False
+    """Whether Ratecraft chose the bounds, so that a fit may widen them."""
 
     @property
     def range(self) -> tuple[float, float]:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import FiniteFloat, model_validator
 
 from ratecraft.arrays import Floats
-from ratecraft.errors import suggest
+from ratecraft.errors import UnsupportedError, suggest
 from ratecraft.record import Record
 
 _ARGUMENTS = {
@@ -106,3 +106,7 @@ class JointPrior(ABC):
     @abstractmethod
     def log_densities(self, sets: Floats) -> Floats:
         """In natural units and within the bounds. No prior means uniform on the scale."""
+
+    def quantiles(self, shares: Floats) -> Floats:
+        """The values below which these shares of each prior lie, within the bounds."""
+        raise UnsupportedError("these priors have no quantiles")

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ratecraft import registry
 from ratecraft.arrays import Floats
 from ratecraft.batches import in_chunks, row_sums
+from ratecraft.checkpoint import Checkpoint
 from ratecraft.errors import InputError, suggest
 from ratecraft.objective import Expansion, Objective, Score
 from ratecraft.parameters import EstimatedParameter
@@ -36,6 +37,7 @@ class Problem:
         self.study = objective.complete(study)
         self.simulator = simulator
         self.options = options
+        self._checkpoint = Checkpoint()
         self._adopt(objective.bind(self.study, simulator))
 
     def _adopt(self, score: Score) -> None:
@@ -66,7 +68,9 @@ class Problem:
     def objective(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """What is minimised; `inf` where a solve fails."""
         sets = self._sets(x)
-        return _like(x, self._with_prior(sets, self.score.value(sets, self._options(rtol)))[0])
+        options = self._options(rtol)
+        parts = self._recall("value", lambda new: [self.score.value(new, options)], sets, rtol)
+        return _like(x, self._with_prior(sets, *parts)[0])
 
     def gradient(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """Of the objective, by natural units; NaN where that is `inf`."""
@@ -84,9 +88,13 @@ class Problem:
         parts = self._derivatives("expand", sets, rtol)
         return Expansion(*(_like(x, part) for part in self._with_prior(sets, *parts)))
 
-    def log_likelihood(self, x: ArrayLike) -> Floats:
+    def log_likelihood(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """Without priors."""
-        return _like(x, self.score.log_likelihood(self._sets(x), self.options))
+        sets, options = self._sets(x), self._options(rtol)
+        [values] = self._recall(
+            "likelihood", lambda new: [self.score.log_likelihood(new, options)], sets, rtol
+        )
+        return _like(x, values)
 
     def log_prior(self, x: ArrayLike) -> Floats:
         """Each parameter's log density in natural units, normalised within its bounds."""
@@ -136,6 +144,20 @@ class Problem:
         problem.options = replace(self.options, max_steps=min(max_steps, self.options.max_steps))
         return problem
 
+    def against(self, values: Floats) -> Self:
+        """This problem for (data sets, measurements). A further, last parameter picks the row."""
+        row = EstimatedParameter(name="data set", lower=0, upper=len(values), scale="linear")
+        problem = copy.copy(self)
+        problem.study = self.study.replace(parameters=(*self.study.parameters, row))
+        problem._adopt(self.score.against(problem.study, self.simulator, values))
+        return problem
+
+    def tracked(self, checkpoint: Checkpoint) -> Self:
+        """This problem, with its values and derivatives logged so that a run can resume."""
+        problem = copy.copy(self)
+        problem._checkpoint = checkpoint
+        return problem
+
     def completed(self, x: ArrayLike, rtol: float | None = None) -> Floats:
         """The values of all the study's parameters at a point of a reduced problem."""
         return _like(x, self.score.completed(self._sets(x), self._options(rtol)))
@@ -143,12 +165,25 @@ class Problem:
     def _derivatives(self, method: str, sets: Floats, rtol: float | None) -> Sequence[Floats]:
         """The score's own, or else a plugin's."""
         options = self._options(rtol)
-        parts: Sequence[Floats] | None = getattr(self.score, method)(sets, options)
-        if parts is None:
-            need = "differentiates an objective"
-            differenced = registry.ask("ratecraft_differentiate", need, score=self.score)
-            parts = getattr(differenced, method)(sets, options)
-        return parts
+
+        def compute(new: Floats) -> Sequence[Floats]:
+            parts: Sequence[Floats] | None = getattr(self.score, method)(new, options)
+            if parts is None:
+                need = "differentiates an objective"
+                differenced = registry.ask("ratecraft_differentiate", need, score=self.score)
+                parts = getattr(differenced, method)(new, options)
+            return parts
+
+        return self._recall(method, compute, sets, rtol)
+
+    def _recall(
+        self,
+        method: str,
+        compute: Callable[[Floats], Sequence[Floats]],
+        sets: Floats,
+        rtol: float | None = None,
+    ) -> Sequence[Floats]:
+        return self._checkpoint.recall(compute, sets, f"{method} {rtol} {self.options.max_steps}")
 
     def _with_prior(self, sets: Floats, value: Floats, *derivatives: Floats) -> list[Floats]:
         if self._has_priors:

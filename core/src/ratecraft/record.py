@@ -1,5 +1,10 @@
 """The base of everything that pydantic validates."""
 
+import ast
+import functools
+import inspect
+import textwrap
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -44,12 +49,44 @@ class Document(Record):
 
     kind: str
     name: str = ""
+    notes: tuple[str, ...] = ()
+    """What the source assumed or passed over, for whoever runs it."""
+
+
+@functools.cache
+def _docstrings(owner: type) -> dict[str, str]:
+    """Of a class's own fields. Pydantic would read them at import, which slows every command."""
+    try:
+        body = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0].body  # type: ignore[attr-defined]
+    except (OSError, TypeError, SyntaxError):
+        return {}
+    return {
+        ast.unparse(field.target): inspect.cleandoc(str(text.value.value))
+        for field, text in pairwise(body)
+        if isinstance(field, ast.AnnAssign)
+        and isinstance(text, ast.Expr)
+        and isinstance(text.value, ast.Constant)
+    }
+
+
+def _add_help(schema: dict[str, Any], owner: Any) -> None:
+    for name, text in owner.descriptions().items():
+        key = owner.model_fields[name].alias or name
+        schema.get("properties", {}).get(key, {}).setdefault("description", text)
 
 
 class Options(Record):
     """A record that people type, so an unknown key is answered with the nearest ones."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True)
+    model_config = ConfigDict(json_schema_extra=_add_help)
+
+    @classmethod
+    def descriptions(cls) -> dict[str, str]:
+        """By field: its description, or the docstring under it."""
+        owners = [one for one in reversed(cls.__mro__) if issubclass(one, Options)]
+        found = {name: text for one in owners for name, text in _docstrings(one).items()}
+        texts = {name: one.description or found.get(name) for name, one in cls.model_fields.items()}
+        return {name: text for name, text in texts.items() if text}
 
     @model_validator(mode="before")
     @classmethod

@@ -60,7 +60,7 @@ class File(Options):
 
 
 class Choice(Options):
-    """A component, written as `name` or `{name: options}`."""
+    """A component, written as `name` or `{name: options}`. A function stands for `function`."""
 
     name: str
     options: dict[str, Any]
@@ -69,6 +69,8 @@ class Choice(Options):
     @classmethod
     def _expand(cls, given: Any) -> Any:
         entry = {given: None} if isinstance(given, str) else given
+        if callable(given):
+            entry = {"function": {"function": given}}
         if isinstance(entry, dict) and len(entry) == 1:
             [(name, options)] = entry.items()
             if isinstance(options, dict | None):
@@ -77,7 +79,7 @@ class Choice(Options):
 
     @model_serializer
     def _contract(self) -> dict[str, Any]:
-        return {self.name: self.options}
+        return {self.name: {key: one for key, one in self.options.items() if not callable(one)}}
 
 
 class ParameterSettings(Options):

@@ -15,9 +15,11 @@ from ratecraft.expression import Expr, parse, symbol
 from ratecraft.model import Model
 from ratecraft.outputs import Outputs
 from ratecraft.plan import Plan, Readings, target_name
-from ratecraft.simulator import Simulation, Simulator, SolveOptions
+from ratecraft.simulator import Simulation, Simulator, SolveOptions, StochasticSimulation
 
 DEFAULT_SIMULATOR = "engine"
+STEPS_TO_REST = 50_000
+_MOST_EVENTS = 10**9
 
 Values = Mapping[str, ArrayLike]
 
@@ -34,7 +36,13 @@ def simulate(
     start: float = 0.0,
     simulator: str = DEFAULT_SIMULATOR,
     workers: int | None = None,
-    max_steps: int = SolveOptions.max_steps,
+    max_steps: int | None = None,
+    stochastic: bool = False,
+    molecules: float = 1.0,
+    noise: float | Mapping[str, float] = 0.0,
+    relative_noise: float | Mapping[str, float] = 0.0,
+    runs: int | None = None,
+    seed: int | np.random.Generator | None = None,
 ) -> Outputs:
     """The model's course as (times, outputs), or (sets, times, outputs) if any value is an array.
 
@@ -42,6 +50,10 @@ def simulate(
     what it is in the model's formulas. The default is every species and every other target of a
     rate rule. `initial` takes the same three forms. A single set that cannot be solved raises
     `SimulationError`; in a batch it is NaN and marked in `failed`.
+
+    `stochastic` makes Gillespie's exact runs, in which an amount of 1 is `molecules` molecules.
+    `noise` and `relative_noise` add normal errors, to all outputs or by name. `runs` repeats each
+    set, as a batch.
     """
     if not isinstance(model, Model):
         raise InputError(f"expected a model, as `load_model` gives, not a {type(model).__name__}")
@@ -54,6 +66,12 @@ def simulate(
     if not (isinstance(parameters, Mapping) and isinstance(initial, Mapping)):
         raise InputError("`parameters` and `initial` must give values by name")
     sets, is_batch = _batch([*parameters.items(), *initial.items()])
+    if not _is_between(0, molecules, math.inf) or (molecules != 1 and not stochastic):
+        raise InputError("molecules must be positive, and applies only to stochastic runs")
+    if runs is not None:
+        if not isinstance(runs, int | np.integer) or runs < 1:
+            raise InputError("runs must be a whole number, at least 1")
+        sets, is_batch = np.repeat(sets, runs, axis=0), True
     selected = None if select is None else (select,) if isinstance(select, str) else tuple(select)
     simulation, names = _prepare(
         id(model),
@@ -64,13 +82,23 @@ def simulate(
         grid.tobytes(),
         start,
         simulator,
+        molecules if stochastic else None,
     )
-    values, failed, explain = simulation.run(sets, SolveOptions(rtol, atol, max_steps, workers))
+    most = max_steps or (_MOST_EVENTS if stochastic else SolveOptions.max_steps)
+    options = SolveOptions(rtol, atol, most, workers)
+    rng = _generator(seed) if stochastic or noise or relative_noise else None
+    if isinstance(simulation, Simulation):
+        values, failed, explain = simulation.run(sets, options)
+    else:
+        values, failed, explain = simulation(sets, options, _generator(rng))
     if not is_batch and failed[0]:
         for name in np.array([*parameters, *initial])[np.isnan(sets[0])]:
             raise InputError(f"the value of '{name}' is not a number")
         raise SimulationError(explain(0))
     values = values.reshape(len(sets), len(grid), len(names))
+    if rng and (noise or relative_noise):
+        spread = np.hypot(_by_output(noise, names), _by_output(relative_noise, names) * values)
+        values = values + spread * rng.standard_normal(values.shape)
     return Outputs(values if is_batch else values[0], names, grid, failed, explain)
 
 
@@ -84,7 +112,7 @@ def steady_state(
     *,
     simulator: str = DEFAULT_SIMULATOR,
     workers: int | None = None,
-    max_steps: int = 50_000,
+    max_steps: int = STEPS_TO_REST,
 ) -> Outputs:
     """The stable state that the model reaches, as (outputs,) or (sets, outputs).
 
@@ -97,6 +125,23 @@ def steady_state(
         max_steps=max_steps,
     )
     return Outputs(course.values[..., 0, :], course.names, None, course.failed, course.explain)
+
+
+def _generator(seed: int | np.random.Generator | None) -> np.random.Generator:
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise InputError("seed must be a whole number, at least 0") from None
+
+
+def _by_output(level: float | Mapping[str, float], names: tuple[str, ...]) -> Floats:
+    given = level if isinstance(level, Mapping) else dict.fromkeys(names, level)
+    for name, value in given.items():
+        if name not in names:
+            raise InputError(f"'{name}' has noise, but is no output.{suggest(str(name), names)}")
+        if not _is_between(-1, value, math.inf) or value < 0:
+            raise InputError(f"noise must be a finite number, at least 0, not {value!r}")
+    return np.array([given.get(name, 0.0) for name in names])
 
 
 def _is_between(low: float, value: object, high: float) -> bool:
@@ -132,7 +177,8 @@ def _prepare(
     times: bytes,
     start: float,
     simulator: str,
-) -> tuple[Simulation, tuple[str, ...]]:
+    molecules: float | None,
+) -> tuple[Simulation | StochasticSimulation, tuple[str, ...]]:
     if select is None:
         evolving = [rule.target for rule in model.rules if rule.kind == "rate"]
         select = tuple(dict.fromkeys([species.name for species in model.species] + evolving))
@@ -165,4 +211,5 @@ def _prepare(
     )
     varied = parameters + tuple(value.name for value in starts.values())
     plan = Plan(model, varied, [experiment], readings)
-    return registry.create(Simulator, simulator).prepare(plan), select
+    chosen = registry.create(Simulator, simulator)
+    return chosen.prepare_stochastic(plan, molecules) if molecules else chosen.prepare(plan), select

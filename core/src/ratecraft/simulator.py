@@ -9,6 +9,7 @@ import numpy as np
 
 from ratecraft.arrays import Bools, Floats
 from ratecraft.component import Component
+from ratecraft.errors import UnsupportedError
 from ratecraft.plan import Plan
 
 
@@ -79,11 +80,19 @@ class Simulation(ABC):
         return solution, np.einsum("spr,sr->sp", slopes, weigh(solution.values))
 
 
+StochasticSimulation = Callable[[Floats, SolveOptions, np.random.Generator], Solution]
+"""Makes one run for each set. A run depends only on its set, its index and the generator."""
+
+
 class Simulator(Component):
     kind: ClassVar[str] = "simulator"
     capabilities: ClassVar[frozenset[str]] = frozenset()
-    """What it offers beyond time courses: `steady-state`, `exact-sensitivities`, `adjoint`."""
+    """Beyond time courses: `steady-state`, `exact-sensitivities`, `adjoint`, `stochastic`."""
 
     @abstractmethod
     def prepare(self, plan: Plan) -> Simulation:
         """Raises `UnsupportedError`, naming the construct, for a plan that it cannot follow."""
+
+    def prepare_stochastic(self, plan: Plan, molecules: float) -> StochasticSimulation:
+        """Exact runs, event by event, in which an amount of 1 is so many molecules."""
+        raise UnsupportedError(f"the simulator '{self.name}' makes no stochastic runs")

@@ -1,5 +1,6 @@
 """YAML 1.2 as plain data, with the line of every key."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,22 @@ from ratecraft.files import read_text
 
 MAX_BYTES = 2_000_000
 MAX_VALUES = 200_000
+MAX_CHARACTERS = 20_000_000
 MAX_DEPTH = 40
+
+_DECIMAL_COMMA = "a number has a comma: write decimals with a point, or put a text in quotes"
+# What a word processor or a web page puts in: non-breaking spaces, and dashes for signs.
+_PASTED = (
+    r"""(?m)(?<![^\s\[{,])(?P<quoted>"[^"\n]*"|'[^'\n]*')|(?:^|(?<=[:,-]))[ \xa0]+"""
+    r"|(?:(?<=[:,][ \xa0])|(?<=[\[,])|(?<=[0-9.][eE]))[−–](?=\.?[0-9])"
+)
+_PLAIN = str.maketrans("\xa0−–", " --")
+# What looks right and is not.
+_SLIPS = {
+    "(?m)^ *\t": "tabs: indent with spaces",
+    r'"[^"\n]*\\': 'a backslash within "...": write paths with /',
+    r"(?m)^[ -]*\w+:\S": "a colon with no space after it",
+}
 
 Keys = tuple[str, ...]
 
@@ -22,9 +38,7 @@ class Yaml(NamedTuple):
 
 
 def read_yaml(path: Path) -> Yaml:
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"a YAML file may have at most {MAX_BYTES:,} bytes", path)
-    return parse_yaml(read_text(path), path)
+    return parse_yaml(read_text(path, MAX_BYTES), path)
 
 
 def parse_yaml(text: str, path: Path | str) -> Yaml:
@@ -32,18 +46,33 @@ def parse_yaml(text: str, path: Path | str) -> Yaml:
     yaml = YAML(typ="safe", pure=True)
     lines: dict[Keys, int] = {}
     too_deep = f"values are nested more than {MAX_DEPTH} deep"
+    characters = 0
+    text = re.sub(_PASTED, lambda found: found["quoted"] or found[0].translate(_PLAIN), text)
+    # The parser would take seconds to find out these two.
+    if re.search(rf"(?:[\[{{]\s*+){{{MAX_DEPTH + 2}}}", text):
+        raise InputError(too_deep, path)
+    if max(map(text.count, (",", ": ", ":\n", "- ", "-\n"))) > MAX_VALUES:
+        raise InputError(f"there are more than {MAX_VALUES:,} values", path)
 
     def plain(node: Node, keys: Keys) -> Any:
+        nonlocal characters
         line = lines.setdefault(keys, node.start_mark.line + 1)
         if len(keys) > MAX_DEPTH:
             raise InputError(too_deep, path, line)
         if len(lines) > MAX_VALUES:
             raise InputError(f"aliases expand to more than {MAX_VALUES:,} values", path, line)
+        characters += sum(map(len, keys[-1:])) + len(node.value)
+        if characters > MAX_CHARACTERS:
+            raise InputError(
+                f"aliases expand to more than {MAX_CHARACTERS:,} characters", path, line
+            )
         tag = str(node.tag).removeprefix("tag:yaml.org,2002:")
         if tag in ("int", "float", "bool", "null"):
             return yaml.constructor.construct_object(node)
         if tag in ("str", "timestamp") and isinstance(node, ScalarNode):
-            return node.value
+            if not node.style and re.fullmatch(r"[-+]?[0-9]+,[0-9]+([eE][-+]?[0-9]+)?", node.value):
+                raise InputError(_DECIMAL_COMMA, path, line)
+            return node.value if node.style else re.sub("^[“‘„](.*)[”’“]$", r"\1", node.value)
         if tag == "seq" and isinstance(node.value, list):
             return [plain(item, (*keys, str(index))) for index, item in enumerate(node.value)]
         if tag != "map" or not isinstance(node, MappingNode):
@@ -53,6 +82,9 @@ def parse_yaml(text: str, path: Path | str) -> Yaml:
             line = key.start_mark.line + 1
             if not isinstance(key, ScalarNode):
                 raise InputError("a key must be text: put one such as '[A]' in quotes", path, line)
+            at = key.start_mark.index
+            if node.flow_style and re.match(r"[0-9],[0-9]+ *[,}]", text[at - 2 : at + 40]):
+                raise InputError(_DECIMAL_COMMA, path, line)
             if key.value in mapping:
                 raise InputError(f"the key '{key.value}' is given twice", path, line)
             lines[*keys, key.value] = line
@@ -67,8 +99,9 @@ def parse_yaml(text: str, path: Path | str) -> Yaml:
         raise InputError(too_deep, path) from None
     except InputError:
         raise
-    except (YAMLError, ValueError, KeyError) as error:  # the last two for such as `!!int x`
+    except (YAMLError, ValueError, LookupError) as error:  # the last two for such as `!!int x`
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         place = (mark.line + 1, mark.column + 1) if mark else ()
-        hint = " (it holds non-breaking spaces)" if "\N{NO-BREAK SPACE}" in text else ""
+        slips = (f" (it holds {slip})" for mark, slip in _SLIPS.items() if re.search(mark, text))
+        hint = next(slips, "")
         raise InputError(f"this is not valid YAML: {problem}{hint}", path, *place) from None

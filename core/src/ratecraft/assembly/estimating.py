@@ -92,6 +92,7 @@ def _set(
     if bounds := given.bounds or proposed:
         lower, upper = bounds
         changes = {"lower": lower, "upper": upper, "scale": "log" if lower > 0 else "linear"}
+        changes["chosen"] = not given.bounds
         if parameter.start is not None and not lower <= parameter.start <= upper:
             changes["start"] = None
     asked = {key: getattr(given, key) for key in ("scale", "start", "prior")}

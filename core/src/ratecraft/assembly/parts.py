@@ -1,25 +1,29 @@
 """The parts that a configuration names, each loaded once and when first asked for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ratecraft import registry
 from ratecraft.assembly.estimating import estimating
 from ratecraft.assembly.formulas import Reader
 from ratecraft.component import Component
 from ratecraft.configuration import Configuration
-from ratecraft.dataset import Dataset
+from ratecraft.dataset import Dataset, Measurements
 from ratecraft.editing import applied
 from ratecraft.errors import InputError
+from ratecraft.executor import Executor
+from ratecraft.experiment import Experiment, Period
 from ratecraft.formats import ProblemSource
-from ratecraft.loading import load_data, load_model, reading, source_for
+from ratecraft.loading import load_any_data, load_any_model, of_kind, reading, source_for
 from ratecraft.model import Model
 from ratecraft.objective import Objective
 from ratecraft.plan import target_name
 from ratecraft.problem import DEFAULT_OPTIONS, Problem
+from ratecraft.record import Document
 from ratecraft.settings import Choice, File
-from ratecraft.simulator import Simulator
+from ratecraft.simulator import Simulator, SolveOptions
 from ratecraft.study import Study
 
 C = TypeVar("C", bound=Component)
@@ -31,32 +35,64 @@ class Assembly:
 
     @cached_property
     def objective(self) -> Objective:
-        return self.create(Objective, self.configuration.objective, "objective")
+        choice = self.configuration.objective
+        if "objective" not in self.configuration.model_fields_set:
+            name = registry.plugin_manager().hook.ratecraft_default_objective(assembly=self)
+            choice = Choice.model_validate(name or choice.name)
+        return self.create(Objective, choice, "objective")
+
+    @cached_property
+    def local_simulator(self) -> Simulator:
+        return self.create(Simulator, self.configuration.simulator, "simulator")
+
+    @cached_property
+    def executor(self) -> Executor | None:
+        choice = self.configuration.executor
+        return self.create(Executor, choice, "executor") if choice else None
 
     @cached_property
     def simulator(self) -> Simulator:
-        return self.create(Simulator, self.configuration.simulator, "simulator")
+        local = self.local_simulator
+        return self.executor.distribute(local) if self.executor else local
+
+    @cached_property
+    def options(self) -> SolveOptions:
+        tolerances = self.configuration.tolerances.model_dump(exclude_none=True)
+        return replace(DEFAULT_OPTIONS, **tolerances, workers=self.configuration.workers)
 
     def create(self, interface: type[C], choice: Choice, *keys: str) -> C:
         with self.configuration.at(*keys, within=(choice.name,)):
-            return registry.create(interface, choice.name, choice.options)
+            return registry.create(
+                interface, choice.name, choice.options, self.configuration.folder
+            )
 
     @property
     def has_problem(self) -> bool:
         given = self.configuration
-        return bool(given.problem or (given.model and given.data))
+        if given.problem or not self._given_model:
+            return bool(given.problem)
+        is_scored = bool(given.data) or not self.objective.needs_data
+        return is_scored and isinstance(self.model_document, Model)
 
     @cached_property
-    def model_as_read(self) -> Model:
-        model = self.configuration.model
+    def _given_model(self) -> File | Document | None:
+        implied = registry.plugin_manager().hook.ratecraft_implied_model
+        return self.configuration.model or implied(assembly=self)
+
+    @cached_property
+    def model_document(self) -> Document:
+        """As its source read it, of any kind."""
+        model = self._given_model
         with self.configuration.at():
             if model is None:
                 raise InputError("a model is needed: give `model` or `problem`")
-        return (
-            load_model(model.path, model.format, **model.options)
-            if isinstance(model, File)
-            else model
-        )
+        if isinstance(model, File):
+            return load_any_model(model.path, model.format, **model.options)
+        return model
+
+    @property
+    def model_as_read(self) -> Model:
+        return of_kind(Model, self.model_document, getattr(self.configuration.model, "path", None))
 
     @cached_property
     def model(self) -> Model:
@@ -82,31 +118,64 @@ class Assembly:
             return model.with_values(known) if known else model
 
     @cached_property
-    def table(self) -> Dataset:
-        """As its source read it."""
+    def data_document(self) -> Document:
+        """As its source read it, of any kind."""
         data = self.configuration.data
         with self.configuration.at():
             if data is None:
                 raise InputError("measurements are needed: give `data` or `problem`")
-        return load_data(data.path, data.format, **data.options) if isinstance(data, File) else data
+        if isinstance(data, File):
+            return load_any_data(data.path, data.format, **data.options)
+        return data
+
+    @cached_property
+    def table(self) -> Dataset:
+        return of_kind(Dataset, self.data_document, getattr(self.configuration.data, "path", None))
 
     @cached_property
     def study(self) -> Study:
-        given = self.configuration
+        return self._study_for(self.objective)
+
+    @cached_property
+    def problem(self) -> Problem:
+        return self.problem_for(self.objective, self.study)
+
+    def revise(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
+        """Replaces fields, such as the bounds, of the named estimated parameters."""
+        if changes:
+            parameters = [one.replace(**changes.get(one.name, {})) for one in self.study.parameters]
+            self.study = self.study.replace(parameters=parameters)
+            self.problem = self.problem_for(self.objective, self.study)
+
+    def problem_for(self, objective: Objective, study: Study | None = None) -> Problem:
+        with self.configuration.at():
+            study = study or self._study_for(objective)
+            return Problem(study, objective, self.simulator, self.options)
+
+    def _study_for(self, objective: Objective) -> Study:
+        given, unasked = self.configuration, ()
         with given.at():
             if file := given.problem:
                 with reading(file.path):
                     source = source_for(ProblemSource, file.path, file.format, **file.options)
                     study = source.read(file.path)
-                return estimating(study, (), given, self.objective)
-            need = "matches a table to a model"
-            study, unasked = registry.ask("ratecraft_match_data", need, assembly=self)
-            return estimating(study, unasked, given, self.objective)
+            elif objective.needs_data:
+                need = "matches a table to a model"
+                study, unasked = registry.ask("ratecraft_match_data", need, assembly=self)
+            else:
+                study = Study(model=self.model, dataset=_no_data(given), parameters=())
+            return estimating(study, unasked, given, objective)
 
-    @cached_property
-    def problem(self) -> Problem:
-        given = self.configuration
-        tolerances = given.tolerances.model_dump(exclude_none=True)
-        options = replace(DEFAULT_OPTIONS, **tolerances, workers=given.workers)
-        with given.at():
-            return Problem(self.study, self.objective, self.simulator, options)
+
+def _no_data(given: Configuration) -> Dataset:
+    measured = [key for key in ("conditions", "observables") if getattr(given, key)]
+    measured += ["preequilibration"] * (given.preequilibration is not None)
+    measured += ["inputs"] * any(signal.column for signal in given.inputs.values())
+    for key in measured:
+        with given.at(key):
+            raise InputError("this applies to measurements, and the objective uses none")
+    return Dataset(
+        observables=(),
+        measurements=Measurements.model_validate({"observable": [], "time": [], "value": []}),
+        experiments=(Experiment(periods=(Period(start=given.start),)),),
+    )

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import json
-import math
 import sys
 from collections.abc import Iterable
 from contextlib import redirect_stdout
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from ratecraft.cli.flags import parse_number, parse_overrides, parse_pairs
+from ratecraft.cli.flags import parse_overrides
 from ratecraft.errors import InputError, RatecraftError
 
 if TYPE_CHECKING:
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 
 app = Typer(
     help="Fit biochemical network models to measurements.",
+    epilog="Plugins add commands, which `plugins` lists. The standard ones are init, schema, "
+    "report, ui and new-plugin.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -40,6 +41,9 @@ Settings = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the summary alone on standard output.")]
 Data = Annotated[Path | None, Argument(help="The measurements, after a model.")]
+Resume = Annotated[
+    bool, Option("--resume", help="Go on with the run in DIR [default: the last], or add steps.")
+]
 Force = Annotated[bool, Option("--force", help="Replace files that exist.")]
 
 
@@ -50,10 +54,12 @@ def run(
     seed: Seed = None,
     workers: Workers = None,
     settings: Settings = None,
+    resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Run the steps of a configuration."""
-    _run(config, parse_overrides(settings, {"seed": seed, "workers": workers}), output, as_json)
+    overrides = parse_overrides(settings, {"seed": seed, "workers": workers})
+    _run(config, overrides, output, resume, as_json)
 
 
 @app.command()
@@ -67,6 +73,7 @@ def fit(
     seed: Seed = None,
     workers: Workers = None,
     settings: Settings = None,
+    resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model to measurements, or fit a PEtab problem."""
@@ -75,7 +82,7 @@ def fit(
     overrides = parse_overrides(settings, flags | {"seed": seed, "workers": workers})
     if data is None and _is_model(model):
         raise InputError("a model needs measurements too: ratecraft fit MODEL DATA", model)
-    _run({"model": model, "data": data} if data else model, overrides, output, as_json)
+    _run({"model": model, "data": data} if data else model, overrides, output, resume, as_json)
 
 
 @app.command()
@@ -95,36 +102,48 @@ def simulate(
     simulator: Annotated[str, Option(metavar="NAME", help="Such as roadrunner.")] = "engine",
     rtol: Annotated[float, Option(metavar="X", help="The relative tolerance.")] = 1e-8,
     atol: Annotated[float | None, Option(metavar="X", help="The absolute tolerance.")] = None,
+    stochastic: Annotated[bool, Option("--stochastic", help="Gillespie's exact method.")] = False,
+    molecules: Annotated[float, Option(metavar="N", help="Molecules in an amount of 1.")] = 1,
+    noise: Annotated[
+        list[str] | None, Option(metavar="[NAME=]SD", help="Add normal measurement noise.")
+    ] = None,
+    relative_noise: Annotated[
+        list[str] | None, Option(metavar="[NAME=]SHARE", help="The same, as a share of the value.")
+    ] = None,
+    runs: Annotated[int | None, Option(min=1, metavar="N", help="Replicates to make.")] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="[default: a new one]")] = None,
+    workers: Workers = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A file for the table.")] = None,
     force: Force = False,
 ) -> None:
     """Print a time course or a steady state as CSV."""
-    import numpy as np
+    import secrets
 
-    from ratecraft import load_model, simulating
-    from ratecraft.run_folder import csv_text
+    from ratecraft import load_model
+    from ratecraft.cli.simulating import named_values, noise_levels, table, time_grid
 
     if (end is not None) + (times is not None) + steady_state != 1:
         raise InputError("give one of --end, --times and --steady-state")
     loaded = load_model(model)
     _say_notes(loaded.notes)
-    values = {name: parse_number(text, f"--set {name}") for name, text in parse_pairs(settings)}
-    for flag, value in (values | {"--start": start, "--end": end or 0}).items():
-        if not math.isfinite(value):
-            raise InputError(f"{flag} must be finite, not {value}")
-    options: dict[str, Any] = {"select": select, "rtol": rtol, "atol": atol, "simulator": simulator}
-    if steady_state:
-        state = simulating.steady_state(loaded, initial=values, **options)
-        text = csv_text(state.names, [state.values.tolist()])
-    else:
-        listed = (
-            [parse_number(one, "--times") for one in times.split(",")] if times is not None else []
-        )
-        grid = (
-            listed if end is None else [float(f"{t:.15g}") for t in np.linspace(start, end, points)]
-        )
-        course = simulating.simulate(loaded, grid, initial=values, start=start, **options)
-        text = csv_text(("time", *course.names), np.column_stack([grid, course.values]).tolist())
+    if seed is None and (stochastic or noise or relative_noise):
+        _say_notes([f"To repeat this, add --seed {(seed := secrets.randbits(32))}."])
+    text = table(
+        *(loaded, time_grid(start, end, points, times), not steady_state),
+        initial=named_values(settings, "--set"),
+        select=select,
+        rtol=rtol,
+        atol=atol,
+        start=start,
+        simulator=simulator,
+        workers=workers,
+        stochastic=stochastic,
+        molecules=molecules,
+        noise=noise_levels(noise, "--noise"),
+        relative_noise=noise_levels(relative_noise, "--relative-noise"),
+        runs=runs,
+        seed=seed,
+    )
     if output:
         _write({output: text}, force)
     else:
@@ -138,13 +157,13 @@ def check(
     settings: Settings = None,
 ) -> None:
     """Show a model's equations, and how a problem was understood."""
-    from ratecraft.cli.describing import describe_model, describe_run
+    from ratecraft.cli.describing import describe_any_model, describe_run
     from ratecraft.runner import Run
 
     if data is None and _is_model(file):
-        model = _assembly(file, settings).model
-        _say_notes(model.notes)
-        lines = describe_model(model)
+        assembly = _assembly(file, settings)
+        _say_notes(assembly.model_document.notes)
+        lines = describe_any_model(assembly)
     else:
         lines = describe_run(
             Run({"model": file, "data": data} if data else file, parse_overrides(settings))
@@ -163,17 +182,22 @@ def convert(
     from ratecraft.formats import ModelWriter, ProblemWriter, Writer
     from ratecraft.loading import reading
 
-    kinds: list[type[Writer]] = [ModelWriter, ProblemWriter]
-    installed = [one for kind in kinds for one in registry.components(kind).values()]
+    with reading(source):
+        assembly = _assembly(source)
+        kind = "kinetic" if assembly.configuration.problem else assembly.model_document.kind
+    installed: list[type[Writer]] = [
+        *(one for one in registry.components(ModelWriter).values() if one.model_kind == kind),
+        *registry.components(ProblemWriter).values(),
+    ]
     writers = {suffix: one for one in installed for suffix in one.suffixes}
     if target.suffix.lower() not in writers:
         known = ", ".join(sorted(writers))
         raise InputError(f"no installed writer takes this suffix (known: {known})", target)
     writer = writers[target.suffix.lower()]()
     with reading(source):
-        assembly = _assembly(source)
         if isinstance(writer, ModelWriter):
-            files = {target.name: writer.write(_model_of(assembly))}
+            model = _model_of(assembly) if kind == "kinetic" else assembly.model_document
+            files = {target.name: writer.write(model)}
         elif assembly.has_problem and isinstance(writer, ProblemWriter):
             _say_notes(assembly.model.notes)
             files = writer.write(assembly.study, target.name)
@@ -190,7 +214,12 @@ def plugins() -> None:
     print("\n".join(describe_plugins()).strip())
 
 
-def _run(source: Any, overrides: dict[str, Any], output: Path | None, as_json: bool) -> None:
+_OWN = {getattr(one.callback, "__name__", "") for one in app.registered_commands}
+
+
+def _run(
+    source: Any, overrides: dict[str, Any], output: Path | None, resume: bool, as_json: bool
+) -> None:
     from ratecraft.cli.terminal import progress_bar, show_result
     from ratecraft.runner import Run
 
@@ -198,8 +227,12 @@ def _run(source: Any, overrides: dict[str, Any], output: Path | None, as_json: b
     gc.freeze()
     gc.enable()  # see `main`
     _say_notes(prepared.notes)
-    with progress_bar() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
-        result = prepared.execute(output, progress)
+    try:
+        with progress_bar() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
+            result = prepared.execute(output, progress, resume)
+    except KeyboardInterrupt:
+        _say("Stopped. The work so far is kept: to go on, repeat the command with --resume")
+        raise
     show_result(result, sys.stderr if as_json else sys.stdout)
     _say(f"Saved in {output or result.folder.relative_to(Path.cwd())}")
     if as_json:
@@ -260,6 +293,11 @@ def main(arguments: list[str] | None = None) -> None:
         gc.disable()
         atexit.register(gc.freeze)
     try:
+        [first] = (sys.argv[1:] if arguments is None else arguments)[:1] or ["-h"]
+        if not first.startswith("-") and first not in _OWN:
+            from ratecraft.cli.plugged import add_plugins_command
+
+            add_plugins_command(app, first)
         app(arguments, prog_name="ratecraft")
     except (RatecraftError, OSError, MemoryError) as error:
         _say(f"Error: {str(error) or 'out of memory'}")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from ratecraft import registry
+from ratecraft.assembly import Assembly
 from ratecraft.equations import rate_equations
 from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, call, symbol
@@ -21,7 +22,14 @@ def _section(title: str, entries: Iterable[str]) -> list[str]:
     return ["", title, *lines] if lines else []
 
 
+def describe_any_model(assembly: Assembly) -> Iterator[str]:
+    document = assembly.model_document
+    yield from describe_model(assembly.model) if isinstance(document, Model) else [str(document)]
+
+
 def describe_model(model: Model) -> Iterator[str]:
+    if not model.has_equations:
+        return
     rates = rate_equations(model).items()
     yield from _section("Rate equations", (f"d{name}/dt = {rate}" for name, rate in rates))
     rules = (
@@ -63,7 +71,7 @@ def describe_run(run: Run) -> Iterator[str]:
         yield from _section("Estimated", map(_parameter, study.parameters))
         yield from _section("Objective", [assembly.objective.name])
     elif run.configuration.model:
-        yield from describe_model(assembly.model)
+        yield from describe_any_model(assembly)
     yield from _section("Steps", run.steps)
     yield from _section("Notes", run.notes)
 

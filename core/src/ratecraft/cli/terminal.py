@@ -8,7 +8,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Column, Table
 
-from ratecraft.runner import RunResult
+from ratecraft.run_result import RunResult
 from ratecraft.step import Progress
 
 
@@ -51,7 +51,7 @@ def show_result(result: RunResult, stream: TextIO) -> None:
     if not console.is_terminal:
         console.width = 200
     for label, step in result.steps.items():
-        for table in list(step.tables.values())[:1]:
+        for table in (one for n, one in enumerate(step.tables.values()) if one.shown or not n):
             columns = (Column(name, overflow="fold") for name in table.columns)
             grid = Table(*columns, title=table.title, title_justify="left", box=box.SIMPLE_HEAD)
             for row in table.rows:

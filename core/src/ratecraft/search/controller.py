@@ -1,5 +1,6 @@
 """The controller: it evaluates, counts, remembers and stops on behalf of any optimizer."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -10,14 +11,14 @@ from numpy.typing import ArrayLike
 from pydantic import Field, FiniteFloat, PositiveInt
 
 from ratecraft.arrays import Floats
+from ratecraft.checkpoint import Checkpoint, State
 from ratecraft.errors import RunError
 from ratecraft.objective import Expansion
-from ratecraft.record import Record
+from ratecraft.record import Options
 from ratecraft.search.box import Box
 from ratecraft.search.function import Searchable, without_curvature
 
 SEARCH_RTOL = 1e-5
-_SLICE_SECONDS = 0.25  # a slow batch is cut up, so that limits and progress stay prompt
 _LEAST_SLICE = 16
 _BULK_AT_ONCE = 1 << 14
 _USUAL_STEPS = 20_000
@@ -27,7 +28,7 @@ _FINALISTS = 8
 _Compute = Callable[[Searchable, Floats, float | None], Sequence[Floats]]
 
 
-class Budget(Record):
+class Budget(Options):
     time_limit: float | None = Field(default=None, gt=0)
     """Seconds after which the search stops."""
     max_evaluations: PositiveInt | None = None
@@ -43,6 +44,15 @@ class End(NamedTuple):
     point: Floats
     converged: bool = False
     """Whether a local method found that it could go no lower."""
+
+
+def as_rows(ends: Sequence[End]) -> Floats:
+    """For a saved state. `as_ends` reads them back."""
+    return np.array([np.append([end.value, end.converged], end.point) for end in ends])
+
+
+def as_ends(rows: Floats) -> list[End]:
+    return [End(float(row[0]), row[2:], bool(row[1])) for row in rows]
 
 
 class Improvement(NamedTuple):
@@ -64,6 +74,7 @@ class Search:
         budget: Budget | None = None,
         seed: int | np.random.Generator | None = None,
         progress: Callable[[float | None, str], None] = lambda fraction, text: None,
+        checkpoint: Checkpoint | None = None,
     ) -> None:
         self.box = Box(problem.parameters)
         self.size = len(problem.parameters)
@@ -77,9 +88,12 @@ class Search:
         self.history: list[Improvement] = []
         self.ends: list[End] = []
         """An optimizer that makes several independent attempts adds the end of each."""
+        self.blur = 0.0
+        """The solver's error in the best value at the search's tolerance, if that is known."""
         self.done = 0.0
         """The fraction of its work that an optimizer has done, if it cares to say."""
         self._problem, self._progress = problem, progress
+        self._checkpoint, self._settled = checkpoint or Checkpoint(), 0
         self._is_patient = False
         self._start = self.box.unit(np.array([one.start for one in problem.parameters], float))
         self.has_start = not np.isnan(self._start).all()
@@ -120,6 +134,34 @@ class Search:
             points = strategy.ask()
             strategy.tell(points, self.evaluate(points))
 
+    def restore(self) -> State | None:
+        """Call this before a loop that offers states. A resumed search goes on from the last."""
+        self._settled = len(self.ends)
+        if saved := self._checkpoint.restore(self.rng):
+            own = json.loads(str(saved["search"]))
+            self.evaluations, self.failures, self._ordinary, self._is_patient, moments = own
+            self.best, *bests = as_ends(saved["search.bests"])
+            steps = zip(moments, bests, strict=True)
+            self.history = [Improvement(count, seconds, best) for (count, seconds), best in steps]
+            self.ends += as_ends(saved["search.ends"])
+        return saved
+
+    def offer(self, state: Callable[[], State]) -> None:
+        """Optional: a loop's state now and then takes the place of the log of its evaluations."""
+
+        def whole() -> State:
+            moments = [step[:2] for step in self.history]
+            own = [self.evaluations, self.failures, self._ordinary, self._is_patient, moments]
+            return {
+                "search": np.array(json.dumps(own)),
+                "search.bests": as_rows([self.best, *(step.best for step in self.history)]),
+                "search.ends": as_rows(self.ends[self._settled :]),
+                **state(),
+            }
+
+        if not self._reached:
+            self._checkpoint.offer(whole)
+
     def run(self, minimize: Callable[["Search"], str | None], share: float = 1.0) -> str:
         """Runs a method until that share of the budget is spent, and returns why it stopped."""
         self._share = share
@@ -129,6 +171,16 @@ class Search:
         except _Spent as spent:
             reason = str(spent)
         return "target" if self._reached else reason
+
+    def widen(self, problem: Searchable) -> None:
+        """Goes on within this problem's wider bounds, with the same budget and history."""
+        narrow, self.box, self._problem = self.box, Box(problem.parameters), problem
+
+        def moved(end: End) -> End:
+            return end._replace(point=self.box.unit(narrow.natural(end.point)))
+
+        self.best, self.ends = moved(self.best), list(map(moved, self.ends))
+        self.history = [step._replace(best=moved(step.best)) for step in self.history]
 
     def conclude(self) -> End:
         """The best point, judged again at the tight tolerance, where rankings may change."""
@@ -164,7 +216,7 @@ class Search:
             sets = self.box.natural(allowed[done : done + count])
             parts.append(compute(problem, sets, rtol))
             done += len(sets)
-            affordable = len(sets) * _SLICE_SECONDS / (self.seconds - began + 1e-9)
+            affordable = len(sets) * self._slice_seconds / (self.seconds - began + 1e-9)
             self._slices[compute, rtol] = max(int(affordable) // least, 1) * least
             self._report()
         values, *derivatives = map(np.concatenate, zip(*parts, strict=True))
@@ -178,6 +230,11 @@ class Search:
         if done < len(points):
             self._allowance()
         return [values, *derivatives]
+
+    @property
+    def _slice_seconds(self) -> float:
+        """A slow batch is cut up to keep limits prompt, but large parts share out better."""
+        return min(max(self.seconds / 10, 0.25), 1.5)
 
     @property
     def _late(self) -> bool:

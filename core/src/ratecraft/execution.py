@@ -1,0 +1,162 @@
+"""Runs steps into a folder, after whatever an earlier run has left there."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import reduce
+from typing import Any
+
+from ratecraft import registry
+from ratecraft.assembly import Assembly
+from ratecraft.errors import InputError
+from ratecraft.provenance import Inputs, require_same
+from ratecraft.result import StepResult
+from ratecraft.run_folder import FORMAT, RunFolder, strict, versions
+from ratecraft.run_result import RunResult, load_result
+from ratecraft.step import Context, Progress, Step
+
+_NO_EFFECT_ON_RESULTS = ("steps", "workers", "executor")
+
+
+class Execution:
+    def __init__(
+        self, assembly: Assembly, folder: RunFolder, inputs: Inputs, progress: Progress | None
+    ) -> None:
+        self._assembly, self._folder, self._inputs = assembly, folder, inputs
+        self._progress = progress
+        self._record = folder.read_json("run.json")
+        self._begun: dict[str, dict[str, Any]] = self._record.get("steps", {})
+        self._resumed = set(self._begun)
+        self._summary: dict[str, Any] = {}
+        self._results: dict[str, StepResult] = {}
+        self._latest: dict[str, StepResult] = {}
+
+    def run(
+        self, steps: Mapping[str, Step], resolved: dict[str, Any], notes: list[str]
+    ) -> RunResult:
+        self._resolved, self._planned = resolved, {n: one.as_choice() for n, one in steps.items()}
+        if self._record:
+            self._require_continuation()
+        self._inputs.store(self._folder.path, self._record.get("inputs", {}))
+        self._summary |= {"format": FORMAT, "seed": resolved["seed"], "notes": notes}
+        for label, choice in self._begun.items():
+            if stored := self._folder.read_step(label):
+                self._keep(label, next(iter(choice)), stored)
+                self._assembly.revise(stored.revised)
+                self._summarise(label, stored, stored.summary.get("evaluations", 0))
+        try:
+            for label, step in steps.items():
+                if label not in self._results:
+                    self._perform(step, label)
+            shutil.rmtree(self._folder.checkpoints(), ignore_errors=True)
+            self._write_record("finished")
+            result = RunResult(self._summary, self._folder.path, self._results, self._assembly)
+            for _, fault in _ask_each("ratecraft_after_run", run=result):
+                notes += [fault] if fault else []
+            self._folder.write_json("summary.json", self._summary)
+        except BaseException as error:
+            status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed"
+            with suppress(OSError, InputError):
+                self._write_record(status, error=str(error))
+                ended = replace(load_result(self._folder.path), _assembly=self._assembly)
+                list(_ask_each("ratecraft_after_run", run=ended))
+            raise
+        return result
+
+    def _require_continuation(self) -> None:
+        folder = self._folder
+        if "inputs" not in self._record:
+            cause = "this run kept no record of its inputs, so it cannot be resumed"
+            raise InputError(cause, folder.path)
+        settings = {k: v for k, v in self._resolved.items() if k not in _NO_EFFECT_ON_RESULTS}
+        require_same(folder.read_json("configuration.json"), settings, folder.path)
+        require_same(self._begun, self._planned, folder.path)
+        known = [label in self._begun for label in self._planned]
+        if known != sorted(known, reverse=True):
+            raise InputError("new steps must come after those that the run has", folder.path)
+
+    def _perform(self, step: Step, label: str | None = None) -> None:
+        label, folder = label or step.name, self._folder
+        self._begun[label] = step.as_choice()
+        self._write_record("running")
+        context = Context(
+            self._assembly, label, self._latest, self._progress, folder.checkpoints(label)
+        )
+        context.perform = lambda earlier: self._perform_before(earlier, context.label)
+        with closing(context.checkpoint) as checkpoint:
+            try:
+                context.progress(None, "")
+                result = step.run(context)
+            except KeyboardInterrupt:
+                with suppress(Exception):  # the step may have been stopped anywhere
+                    if context.provisional:
+                        best = StepResult(summary={"interrupted": True}).merged(
+                            context.provisional()
+                        )
+                        self._summarise(label, best, checkpoint.reused)
+                raise
+            self._summarise(label, result, checkpoint.reused)  # in case what follows is stopped
+            result = reduce(StepResult.merged, _additions(step, context, result), result)
+            self._summarise(label, result, checkpoint.reused)
+        self._begun[label] = self._begun.pop(label)  # so that it follows any step that it called
+        self._write_record("running")
+        folder.write_step(label, result)
+        shutil.rmtree(folder.checkpoints(label), ignore_errors=True)
+        self._keep(label, step.name, result)
+
+    def _perform_before(self, step: Step, asker: str) -> None:
+        if step.name in self._planned:
+            raise InputError(f"`{asker}` needs the result of `{step.name}`: list it after that")
+        self._perform(step)
+
+    def _keep(self, label: str, name: str, result: StepResult) -> None:
+        self._latest.pop(name, None)  # so that they stay in the order of running
+        self._results[label] = self._latest[name] = result
+
+    def _summarise(self, label: str, result: StepResult, reused: Any) -> None:
+        entry = result.summary | {"findings": list(result.findings)}
+        if label in self._resumed:  # the log also has evaluations that the step does not count
+            counted = entry.get("evaluations")
+            entry["reused_evaluations"] = (
+                min(reused, counted) if isinstance(counted, int) else reused
+            )
+        self._summary[label] = strict(entry)
+        self._folder.write_json("summary.json", self._summary)
+
+    def _write_record(self, status: str, **more: str) -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        self._record = self._record or {
+            "format": FORMAT,
+            "seed": self._resolved["seed"],
+            "started": now,
+            "versions": versions(),
+        }
+        self._record.pop("error", None)
+        state = {"inputs": self._inputs.entries, "steps": self._begun, "status": status}
+        steps = list((self._begun | self._planned).values())
+        self._folder.write_json("configuration.json", self._resolved | {"steps": steps})
+        self._folder.write_json("run.json", self._record | state | more)
+
+
+def _additions(step: Step, context: Context, result: StepResult) -> Iterator[StepResult]:
+    for added, fault in _ask_each(
+        "ratecraft_after_step", step=step, context=context, result=result
+    ):
+        yield from [StepResult(summary={}, findings=(fault,))] if fault else added
+
+
+def _ask_each(name: str, **arguments: Any) -> Iterator[tuple[list[Any], str]]:
+    """Each plugin's answers or its fault, so that the fault of one costs only its own part."""
+    manager = registry.plugin_manager()
+    followers = getattr(manager.hook, name).get_hookimpls()
+    for follower in followers:
+        others = [one.plugin for one in followers if one is not follower]
+        try:
+            yield manager.subset_hook_caller(name, others)(**arguments), ""
+        except OSError:
+            raise
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            yield [], f"Plugin '{follower.plugin_name}' added nothing: {cause}"

@@ -1,0 +1,58 @@
+import gc
+import multiprocessing
+import subprocess
+import sys
+import weakref
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pytest
+
+import ratecraft as rc
+from studies import EXAMPLES
+
+TIMES = np.linspace(0, 2, 5)
+
+
+def decay(order):
+    """Each is a model of its own, with its own machine code."""
+    return rc.load_model(f"A -> : {order}*k*A\nA = 1\nk = 0.5", format="kin")
+
+
+def test_threads_load_compile_and_simulate_at_once():
+    with ThreadPoolExecutor(8) as pool:
+        courses = pool.map(lambda n: rc.simulate(decay(n % 6), TIMES, rtol=1e-9)["A"], range(48))
+    for n, course in enumerate(courses):
+        assert course == pytest.approx(np.exp(-0.5 * (n % 6) * TIMES), 1e-6)
+
+
+def test_threads_and_spawned_processes_run_as_the_main_one_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    steps = {"steps": [{"fit": {"optimizer": "multistart", "starts": 8}}]}
+    run = partial(rc.run, EXAMPLES / "pinene/run.yaml", overrides=steps)
+    spawning = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawning) as processes, ThreadPoolExecutor(3) as threads:
+        futures = [pool.submit(run) for pool in (processes, threads, threads, threads)]
+        course = processes.submit(rc.simulate, decay(1), TIMES)
+    expected = run()
+    assert [one.result().summary for one in futures] == [expected.summary] * 4
+    assert futures[0].result().fitted_model == expected.fitted_model
+    assert course.result()["A"] == pytest.approx(np.exp(-0.5 * TIMES), 1e-5)
+
+
+def test_the_library_prints_nothing(tmp_path):
+    steps = ["fit", "profile", {"sample": {"max_evaluations": 20_000}}]
+    code = f"import ratecraft as rc, sys; rc.run(sys.argv[1], overrides={{'steps': {steps}}})"
+    command = [sys.executable, "-c", code, EXAMPLES / "pinene/run.yaml"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+def test_dropped_models_are_freed():
+    models = []
+    for order in range(100, 200):
+        models.append(weakref.ref(model := decay(order)))
+        rc.simulate(model, TIMES)
+    gc.collect()
+    assert not any(one() for one in models[:50])

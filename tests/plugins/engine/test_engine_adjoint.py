@@ -20,6 +20,9 @@ CASES = {
     "stiff": "x' = -1e4*a*(x - y^2); y' = b*sin(c*t) - y; x = 1; y = 0.5",
     "switched": "x' = piecewise(a, t < 1, 0) - b*x; y' = c*x*(t > 2)",
     "events": "x' = -a*x; y' = b*x; x = c; at 1: x = 2; at 2.5: y = 0",
+    "crossing": "x' = piecewise(a, x < b, 0.2*c); y' = x*(y < c) + (x > b*t^2); x = 0.1",
+    "counting": "x' = a + floor(x/b); y' = c*floor(x) - y; at 1: x = 0.5",
+    "sliding": "x' = piecewise(2*a, x < c, -b); y' = x - y",
     "at rest": "x' = a*y - b*x; y' = b*x - a*c*y/0.8; x = 0.7; y = 1.3",
 }
 VALUES = {"a": 0.7, "b": 1.3, "c": 0.8}
@@ -63,6 +66,18 @@ def test_it_agrees_with_tangents(case, seed):
     weights = rng.normal(size=(3, 2 * len(TIMES)))
     expected = by_tangents(simulation, sets, weights)
     assert_allclose(by_adjoint(simulation, sets, weights), expected, rtol=1e-5, atol=1e-6)
+
+
+def test_a_level_that_is_reached_later_has_its_closed_form():
+    """x = b + c·(t − b/a) once it has passed b."""
+    simulation = prepare("x' = piecewise(a, x < b, c)", VALUES, ["x"], [5])
+    a, b, c = VALUES.values()
+    found = by_adjoint(simulation, np.array([[a, b, c]]), np.ones((1, 1)))[0]
+    assert_allclose(found, [c * b / a**2, 1 - c / a, 5 - b / a], rtol=1e-8)
+
+
+def test_an_event_that_the_state_triggers_is_left_to_tangents():
+    assert not prepare("x' = a*b*c; when x > 1: x = 0", VALUES, ["x"], [5]).has_cheap_gradient
 
 
 def test_it_goes_through_the_changes_of_periods():

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.special import lambertw
 
 import ratecraft as rc
+from pathways import EXAMPLE
 from plans import kin, prepare
 from ratecraft.experiment import Experiment, Period
 from ratecraft.simulator import SolveOptions
@@ -85,3 +86,13 @@ def test_two_doses_after_one_equilibration():
     simulation = prepare("x' = u - k*x; u = 1", ["k"], ["x"], times, experiments)
     values = simulation.run(np.array([[2.0]]), SolveOptions()).values
     assert_allclose(values.reshape(2, 3), (doses + (1 - doses) * np.exp(-2 * times)) / 2, 1e-5)
+
+
+@pytest.mark.parametrize("rtol", [1e-3, 1e-6])
+def test_a_species_that_piles_up_before_a_saturated_enzyme_never_rests(rtol):
+    model, rng = rc.load_model(EXAMPLE / "pathway.kin"), np.random.default_rng(0)
+    values = {f"V_{one.name}": 10 ** rng.uniform(-1, 3, 400) for one in model.reactions}
+    rest = rc.steady_state(model, values, select=["reductase", "export"], rtol=rtol, max_steps=5000)
+    made, removed = np.asarray(rest)[~rest.failed].T
+    assert len(made) > 250
+    assert_allclose(made, removed, rtol=1e-3)

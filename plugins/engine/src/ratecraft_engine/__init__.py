@@ -5,7 +5,7 @@ from typing import ClassVar
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
 from ratecraft.plan import Plan
-from ratecraft.simulator import Simulation, Simulator
+from ratecraft.simulator import Simulation, Simulator, StochasticSimulation
 
 
 class Engine(Simulator):
@@ -13,13 +13,18 @@ class Engine(Simulator):
 
     name: ClassVar[str] = "engine"
     capabilities: ClassVar[frozenset[str]] = frozenset(
-        {"steady-state", "exact-sensitivities", "adjoint"}
+        {"steady-state", "exact-sensitivities", "adjoint", "stochastic"}
     )
 
     def prepare(self, plan: Plan) -> Simulation:
         from ratecraft_engine.simulation import EngineSimulation
 
         return EngineSimulation(plan)
+
+    def prepare_stochastic(self, plan: Plan, molecules: float) -> StochasticSimulation:
+        from ratecraft_engine.stochastic.runs import StochasticRuns
+
+        return StochasticRuns(plan, molecules).run
 
 
 @hookimpl

@@ -22,19 +22,20 @@ _SECONDS_PER_CALL = 0.25
 # Waking a thread costs about this much.
 _SECONDS_PER_THREAD = 1e-4
 _MATRIX_NUMBERS_PER_CALL = 4_000_000
+_MATRICES_AT_ONCE = 512  # more would leave the cache
 
 
 @functools.cache
-def _threads(_process: int) -> ThreadPoolExecutor:
+def thread_pool(_process: int) -> ThreadPoolExecutor:
     """One pool for each process, since threads do not survive a fork."""
     return ThreadPoolExecutor(os.cpu_count(), "ratecraft-engine")
 
 
-def _core_count() -> int:
+def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _address(array: NDArray[Any]) -> int:
+def address_of(array: NDArray[Any]) -> int:
     address: int = array.__array_interface__["data"][0]
     return address
 
@@ -48,10 +49,10 @@ class Batch:
         self._readings, self._steady_count = readings, steady_count
         self._runs = len(tables["setups"])
         sizes = {"experiments": self._runs, "readings": readings, "steady_count": steady_count}
-        addresses = {name: _address(table) for name, table in tables.items()}
+        addresses = {name: address_of(table) for name, table in tables.items()}
         fields = kernel.addresses | kernel.offsets | kernel.sizes | sizes | addresses
         self._header = np.array([fields[name] for name in HEADER], dtype=np.int64)
-        self._header_address = _address(self._header)
+        self._header_address = address_of(self._header)
         self._drive = driver(kernel.features)
         self._lanes = kernel.features.width
         self._seconds_per_job = 1e-3
@@ -64,7 +65,7 @@ class Batch:
         An adjoint kernel reads weights from `values`, and fills `gradients` for each job instead.
         """
         outcomes = np.full((len(sets), self._runs, len(OUTCOME_FIELDS)), float(Status.NEW))
-        cores, done = options.workers or _core_count(), 0
+        cores, done = options.workers or core_count(), 0
         while done < len(sets) and self._runs:
             jobs = max(_SECONDS_PER_CALL / self._seconds_per_job, 4 * self._lanes) * cores
             count = int(jobs) // self._runs
@@ -95,7 +96,7 @@ class Batch:
         def work() -> None:
             workspace = kernel.take_workspace()
             self._drive(
-                *(self._header_address, _address(workspace), *map(_address, arrays)),
+                *(self._header_address, address_of(workspace), *map(address_of, arrays)),
                 *(jobs, options.max_steps, options.rtol, options.atol or 0.0),
             )
             kernel.return_workspace(workspace)
@@ -103,7 +104,7 @@ class Batch:
         worth_waking = int(jobs * self._seconds_per_job / _SECONDS_PER_THREAD)
         threads = max(1, min(cores, -(-jobs // self._lanes), worth_waking))
         started = time.perf_counter()
-        helpers = [_threads(os.getpid()).submit(work) for _ in range(threads - 1)]
+        helpers = [thread_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
         work()
         for helper in helpers:
             if not helper.cancel():  # one that never woke has nothing left to do
@@ -112,5 +113,6 @@ class Batch:
         self._seconds_per_job = elapsed * threads / max(jobs, self._lanes)
 
         if self._steady_count:
-            unstable = is_unstable(kernel, matrices).reshape(len(sets), -1).any(axis=1)
-            outcomes[unstable, 0, 0] = Status.UNSTABLE
+            parts = np.array_split(matrices, -(-len(matrices) // _MATRICES_AT_ONCE))
+            unstable = np.concatenate([is_unstable(kernel, part) for part in parts])
+            outcomes[unstable.reshape(len(sets), -1).any(axis=1), 0, 0] = Status.UNSTABLE

@@ -16,7 +16,8 @@ _WRITTEN_BY_ROUTINES = ("next_switch", "step_limit")
 _OF_THE_DRIVER = (
     *("job", "status", "segment", "point", "output_offset", "starting", "changing"),
     *("t", "h", "end", "horizon", "rising_until", "next_output", "next_event", "queued", "random"),
-    *("steps", "rejections", "is_unscaled", "noise", "strain", "next_look", "step_taken", "solved"),
+    *("steps", "rejections", "is_unscaled", "noise", "strain", "next_look", "solved"),
+    *("step_taken", "share_taken"),
 )
 REGISTERS = {
     name: offset
@@ -28,7 +29,7 @@ ROUTINES = (
     *("rates", "jacobian", "factor", "solve", "couple", "distances", "limit", "observe", "newton"),
     *(
         f"{name}_back"
-        for name in ("start", "change", "fire", "rates", "jacobian", "observe", "solve")
+        for name in ("start", "change", "fire", "locate", "rates", "jacobian", "observe", "solve")
     ),
 )
 TAPED_BLOCKS = ("y", "stored", "row", "constants", "carried")

@@ -76,8 +76,11 @@ class LinearSystem:
             sizes[row].append(apply("abs", slot("lu", self.lu.slot[row, column])))
         own = [apply("max", 1e-100, *row) for row in sizes]
         shared = apply("max", 0, *own)
-        for row, size in enumerate(own):
+        # The step looks 1/shift ahead. Less than the time gone by would hide a runaway state.
+        slowest = 1 / (_NEWTON_SHIFT * apply("max", 1e-100, apply("abs", register("time"))))
+        for row, largest in enumerate(own):
             pivot = slot("lu", self.lu.slot[row, row])
+            size = apply("max", apply("abs", pivot), apply("min", largest, slowest))
             stores[pivot] = pivot + _NEWTON_SHIFT * select(
                 register("is_shift_shared"), shared, size
             )

@@ -78,15 +78,15 @@ class EngineSimulation(Simulation):
         self, sets: Floats, options: SolveOptions, weigh: Callable[[Floats], Floats]
     ) -> tuple[Solution, Floats]:
         at_once = max(_SLOPES_AT_ONCE // (len(self._readings.time) * sets.shape[1] + 1), 1)
-        if not self._adjoint_batch and len(sets) <= at_once:
+        if not self._adjoint_batch:
             return super().gradient(sets, options, weigh)
         solution = self.run(sets, options)
         weights = np.ascontiguousarray(weigh(solution.values), dtype=np.float64)
         by_run = np.full((len(sets), len(self._runs), sets.shape[1]), math.nan)
-        if self._adjoint_batch and weights.shape == solution.values.shape:
+        if weights.shape == solution.values.shape:
             self._adjoint_batch.run(self._checked(sets), options, weights, by_run)
         gradient = functools.reduce(np.add, by_run.swapaxes(0, 1))
-        # Tangents serve where there is no adjoint, or its tape is full.
+        # Tangents serve where the tape is full.
         missing = np.flatnonzero(~np.isfinite(gradient).all(axis=1) & ~solution.failed)
         for first in range(0, len(missing), at_once):
             rows = missing[first : first + at_once]

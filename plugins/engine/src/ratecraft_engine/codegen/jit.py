@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import threading
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -15,6 +16,7 @@ from ratecraft_engine.codegen.code import Code
 
 # Smaller modules compile in about the time that writing them to disk takes.
 _WORTH_CACHING = 20_000
+_LIBRARIES_A_LINKER = 100
 
 _lock = threading.Lock()
 _serial = itertools.count()
@@ -42,8 +44,9 @@ def _machine() -> Any:
     return target.create_target_machine(name, features, opt=1, reloc="pic", codemodel="small")
 
 
-@functools.cache
-def _linker() -> Any:
+@functools.lru_cache(maxsize=1)
+def _linker(_generation: int) -> Any:
+    """A linker keeps some memory for every library that it has had, so it is replaced in time."""
     _cpu()
     # The older linker may put code and its constants further apart than an offset can reach.
     return llvm.create_lljit_compiler(use_jit_link=True)
@@ -61,6 +64,10 @@ def _compile(source: str, has_variables: bool) -> bytes:
         return bytes(_machine().emit_object(module))
 
 
+def _unload(library: Any, _linker_that_must_outlive_it: Any) -> None:
+    library.close()
+
+
 class Library:
     """Machine code, which stays loaded while this object lives."""
 
@@ -73,7 +80,10 @@ class Library:
             builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
             for name in exports:
                 builder.export_symbol(name)
-            self._loaded = builder.link(_linker(), f"library{next(_serial)}")
+            serial = next(_serial)
+            linker = _linker(serial // _LIBRARIES_A_LINKER)
+            self._loaded = builder.link(linker, f"library{serial}")
+        weakref.finalize(self, _unload, self._loaded, linker).atexit = False
 
     def address(self, name: str) -> int:
         return int(self._loaded[name])

@@ -28,7 +28,7 @@ def sweep_back(frame: Frame) -> None:
             _undo_step(frame)
         with code.when(kind.equals(Kind.READING)):
             _weigh(frame, block.y, block.y_back)
-        for change in (Kind.START, Kind.CHANGE, Kind.FIRE):
+        for change in (Kind.START, Kind.CHANGE, Kind.FIRE, *[Kind.LOCATE] * frame.features.roots):
             with code.when(kind.equals(change)):
                 frame.run(f"{change.name.lower()}_back", out=block.y_back)
         with code.when(kind >= Kind.START):
@@ -59,8 +59,9 @@ def _undo_step(frame: Frame) -> None:
     step = Step(frame, registers.time.value, registers.step_taken.value)
     rodas.attempt(step)
     k_back = [block.stages_back + frame.count * stage for stage in range(STAGES)]
+    weights = _weights(registers.share_taken.value)  # a flip ends a step early
     for i in code.range(frame.count):
-        for weight, memory in zip(_B, k_back, strict=True):
+        for weight, memory in zip(weights, k_back, strict=True):
             memory[i] = weight * block.y_back[i]
     with code.loop() as go_on_if:
         go_on_if(tape.kind_at(frame, frame.taped.value - 1).equals(Kind.READING_IN_STEP))
@@ -84,14 +85,18 @@ def _undo_step(frame: Frame) -> None:
                 k_back[earlier][i] += a * through_rates + c * through_sum
 
 
-def _undo_reading(step: Step, k_back: list[Memory]) -> None:
+def _weights(theta: Value) -> list[Value]:
     """The interpolant is y + Σ wₛ(θ) kₛ."""
-    frame, block = step.frame, step.frame.block
-    theta = where(frame.lane.mask.value.flag(), (frame.lane.time.value - step.t) * step.per_h, 0.0)
-    weights = [
+    return [
         theta * (b + (1 - theta) * (dense[0] + theta * (dense[1] + theta * dense[2])))
         for b, *dense in zip(_B, *rodas.DENSE, strict=True)
     ]
+
+
+def _undo_reading(step: Step, k_back: list[Memory]) -> None:
+    frame, block = step.frame, step.frame.block
+    theta = where(frame.lane.mask.value.flag(), (frame.lane.time.value - step.t) * step.per_h, 0.0)
+    weights = _weights(theta)
     for i in frame.code.range(frame.count):
         terms = (weight * k[i] for weight, k in zip(weights, step.k, strict=True))
         block.trial[i], block.next[i] = sum(terms, block.y[i]), 0.0

@@ -62,8 +62,13 @@ def step_all(frame: Frame) -> Value:
     if features.steady:
         quiet = accepted & ~arrives & stop.equals(math.inf) & steady.is_quiet(step)
     registers.step_taken.value = step.h
+    if features.adjoint:
+        share = (reached.value - t) * step.per_h
+        registers.share_taken.value = where(flips, share, 1.0) if features.roots else 1.0
     tape.record(frame, tape.Kind.STEP, accepted, t)
     _move(frame, step, accepted, reached.value)
+    if features.roots:
+        tape.record(frame, tape.Kind.LOCATE, flips, reached.value)
     if features.tangents and features.switches:
         with code.when(arrives):
             frame.apply("locate", arrives)

@@ -9,7 +9,7 @@ from ratecraft_engine.codegen.values import Memory, Value
 from ratecraft_engine.driver.frame import Frame
 from ratecraft_engine.layout import Status
 
-_REGISTERS = ("mask", "time", "step_taken", "point", "firing")
+_REGISTERS = ("mask", "time", "step_taken", "share_taken", "point", "firing")
 _VECTORS = 8_000_000
 
 
@@ -20,7 +20,8 @@ class Kind(IntEnum):
     START = 3
     CHANGE = 4
     FIRE = 5
-    UPDATE = 6
+    LOCATE = 6
+    UPDATE = 7
 
 
 def stride(values: int) -> int:

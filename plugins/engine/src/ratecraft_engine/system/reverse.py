@@ -6,20 +6,30 @@ A value's cotangent is the derivative of the final result by that value. Those o
 
 from collections import defaultdict
 
-from ratecraft.expression import TIME, Expr, directional, postorder, select, total
+from ratecraft.expression import ONE, TIME, ZERO, Expr, apply, directional, postorder, select, total
 from ratecraft_engine.system.jumps import firing
-from ratecraft_engine.system.slots import block_of, index_of, partials, register, slot
+from ratecraft_engine.system.slots import (
+    OPAQUE,
+    block_of,
+    index_of,
+    partials,
+    register,
+    replace,
+    slot,
+)
 from ratecraft_engine.system.system import Stores, System
 
 _COTANGENT_BLOCKS = {"state": "out", "given": "given_back", "stored": "stored_back"}
 
 
 def has_adjoint(system: System) -> bool:
-    """Whether the discrete changes come at times, and carry values, that no parameter moves."""
-    if system.has_history or any(system.is_algebraic) or system.switches.roots:
+    """Whether no parameter moves an event, what it carries, or a switch at a known time."""
+    if system.has_history or any(system.is_algebraic):
         return False
     unmoved = [*system.switches.flip_times.values()]
     unmoved += [part for jump in system.jumps for part in (jump.delay, *jump.carried)]
+    if system.switches.roots:
+        unmoved += replace([jump.trigger for jump in system.jumps], system.update)
     return not any(_is_input(node, system) for node in postorder(unmoved))
 
 
@@ -54,7 +64,29 @@ def discrete_pullbacks(system: System) -> dict[str, Stores]:
             target: changes.get(target, total([])) + (0 if target in set_here else target)
             for target in set_here | changes
         }
-    return result
+    return result | {"locate_back": _through_flip(system)}
+
+
+def _through_flip(system: System) -> Stores:
+    """A flip that comes later by τ′ = −g′/ġ adds (f before − f after)·τ′ to the states."""
+    if not system.switches.roots:
+        return {}
+    after = replace(system.rates, system.update)
+    worth = total(
+        _cotangent(state) * (old - new)
+        for state, old, new in zip(system.states, system.rates, after, strict=True)
+        if old is not new
+    )
+    functions = [function for function, _ in system.switches.roots]
+    flow = dict(zip(system.states, system.rates, strict=True)) | {TIME: ONE}
+    seeds, is_taken = [], ZERO
+    for (_, has_flipped), speed in zip(
+        system.switches.roots, directional(functions, flow, OPAQUE), strict=True
+    ):
+        is_cause = apply("and", has_flipped, speed, apply("not", is_taken))
+        seeds.append(select(is_cause, -worth / speed, 0))
+        is_taken = apply("or", is_taken, is_cause)
+    return {one: one + change for one, change in _pull_back(system, functions, seeds).items()}
 
 
 def _is_input(node: Expr, system: System) -> bool:

@@ -1,0 +1,1 @@
+"""Gillespie's exact stochastic simulation, with a run in each lane."""

@@ -72,6 +72,9 @@ SAVED = {
     "comments": CLEAN.replace("\n1000", "\n# a day later, 20 °C\n1000"),
     "remarks": "".join(f"{line},Notes\n" for line in CLEAN.split()),
     "unobserved species": CLEAN.replace("\n", ",\n").replace("NO,", "NO,X"),
+    "a row of units": CLEAN.replace("NO\n", "NO\nmin,mM,mM,-\n"),
+    "mean and sd below": CLEAN.replace("NA_sd,NO\n", ",NO\n,mean,SD,mean\n"),
+    "names above": CLEAN.replace("time,NA,NA_sd,NO", ",NA,,NO\ntime,mean,SD,mean"),
     "long": "Time,Observable,Value,SD\n2.5,NA,-0.25,0.2\n1000,NO,0.003,\n0,NO,,\n"
     "0,NA,1.5,0.1\n2.5,NO,1234.5,\n",
 }
@@ -79,12 +82,26 @@ SAVED = {
 
 @pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, text):
-    assert read(text).replace(notes=()) == read(CLEAN)
+    assert read(text).replace(notes=(), time_unit=None) == read(CLEAN)
 
 
 @pytest.mark.parametrize("header", ["Time (min)", "t [min]", "time_min", "time/min", "Time in min"])
-def test_the_unit_of_time_is_noted(read, header):
-    assert read(f"{header},A\n0,1").notes[0].startswith("Times are in min,")
+def test_the_unit_of_time_is_kept(read, header):
+    assert read(f"{header},A\n0,1").time_unit == "min"
+
+
+@pytest.mark.parametrize(
+    ("text", "time"),
+    [
+        ("time,A\n(h),mM\n0,1", None),
+        ("Zeit [h],A\n0,1", "zeit"),
+        ("Zeit [h],Zeit [d]\n0,1", "Zeit [h]"),
+        ("h,A\n0,1", "h"),
+        ("time (in h),A\n0,1", None),
+    ],
+)
+def test_the_unit_of_time_is_found_wherever_it_stands(read, text, time):
+    assert read(text, time=time).time_unit == "h"
 
 
 @pytest.mark.parametrize("header", ["time", "t", "day"])
@@ -106,12 +123,24 @@ def test_headers_become_formulas_and_stay_text(read):
         "time,A\n0,1\n5,2\n0,3\n5,4",
         "time,A\n0,1\n0,3\n5,2\n5,4",
         "time,A,A\n0,1,3\n5,2,4",
+        "time,A,\n,1,2\n0,1,3\n5,2,4",
+        ",A,\ntime,rep 1,rep 2\n0,1,3\n5,2,4",
         "time,A_rep1,A (rep 2)\n0,1,3\n5,2,4",
     ],
 )
 def test_replicates(read, text):
     expected = [("1", 0, 1), ("1", 5, 2), ("2", 0, 3), ("2", 5, 4)]
     assert [row[2:] for row in rows(read(text))] == expected
+
+
+def test_series_of_different_lengths_stay_whole(read):
+    data = read("time,A\n0,1\n1,1\n0,2\n1,2\n2,2")
+    assert [(row[2], row[4]) for row in rows(data)] == [("1", 1)] * 2 + [("2", 2)] * 3
+
+
+def test_series_that_start_at_different_times_stay_whole(read):
+    data = read("time,A\n0,1\n1,1\n2,1\n1,2\n2,2\n3,2\n0,3\n1,3")
+    assert all(int(row[2]) == row[4] for row in rows(data))
 
 
 def test_repeated_headers_keep_their_own_deviations(read):
@@ -128,6 +157,12 @@ def test_conditions_and_steady_states(read):
         ("A", "dose 10", "", math.inf, 2),
     ]
     assert len(data.experiments) == 3
+
+
+def test_a_condition_in_another_spelling_is_the_same_unless_case_may_have_meaning(read):
+    labels = ["CONTROL", "control", "control", "Aa", "aa", "trait\u00e9", "traite\u0301"]
+    data = read("time,A,condition" + "".join(f"\n{n},1,{one}" for n, one in enumerate(labels)))
+    assert [one.name for one in data.experiments] == ["Aa", "aa", "control", "traité"]
 
 
 def test_a_long_table_keeps_its_rows_together_and_counts_its_lines(read):
@@ -174,7 +209,9 @@ def test_options(read):
         ("time,species,value\n0,,1", 2, 2, "no 'species'"),
         ('time,A,notes\n0,1,"oops\n1,2,\n', 2, None, "quotation marks"),
         ("time,A\n", 1, None, "no measured values"),
-        ("A,B\n1,2", 1, None, "'time' or 't'"),
+        ("A,B\nx,y", 1, None, "'time' or 't'"),
+        ("time,0,5,10\nA,1,2,3", 1, 2, "Transpose"),
+        ("time,A\n2024-05-01,1", 2, 1, "a date"),
     ],
 )
 def test_a_fault_is_named_with_its_place(read, text, line, column, cause):
@@ -203,16 +240,18 @@ CELLS = st.sampled_from(["0", "1", "2.5", "1,234", "0,5", "", "NA", "inf", "-1",
 
 @st.composite
 def untidy_tables(draw):
-    header = draw(st.permutations(["time", *draw(st.lists(HEADERS, max_size=4))]))
+    key = draw(st.sampled_from(["time", "time", "gene", ""]))
+    header = draw(st.permutations([key, *draw(st.lists(HEADERS, max_size=4))]))
     body = draw(st.lists(st.lists(CELLS, min_size=len(header), max_size=len(header)), max_size=4))
     return "\n".join(map(draw(st.sampled_from(",;\t ")).join, [header, *body]))
 
 
 @settings(max_examples=300)
 @given(untidy_tables() | st.text())
-def test_any_text_ends_in_a_dataset_or_an_input_error(read, text):
+def test_any_text_ends_in_a_table_or_an_input_error(read, text):
     with suppress(rc.InputError):
-        assert len(read(text).measurements) > 0
+        table = read(text)
+        assert len(table.columns if table.kind == "sheet" else table.measurements) > 0
 
 
 def test_reading_a_table_does_not_import_pandas(tmp_path):
@@ -230,3 +269,33 @@ def test_published_measurements():
     data = TableSource().read(DATA / "small" / "swameye2003.csv")
     assert [observable.name for observable in data.observables] == ["pEpoR", "pSTAT", "tSTAT"]
     assert np.isfinite(data.measurements.sd).sum() == 32
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [
+        ("time_msec,A", "msec"),
+        ("Time: min,A", "min"),
+        ("Time - min.,A", "min"),
+        ("Time ( h ),A", "h"),
+        ("Time,A\nsec.,mM", "sec"),
+        ("h,mM\nTime,A", "h"),
+        ("\u200btime,A\u200b", None),
+    ],
+)
+def test_the_unit_of_time_is_found_wherever_the_header_has_it(read, header, unit):
+    data = read(f"{header}\n1,2\n2,n.d")
+    assert (data.time_unit, rows(data)) == (unit, [("A", "", "", 1, 2)])
+
+
+@pytest.mark.parametrize("header", ["time,A,SD,B,SD", "time,A_mean,A_sd,B (mean),B (SD)"])
+def test_deviations_beside_their_means(read, header):
+    assert read(f"{header}\n0,1,0.1,2,0.2") == read("time,A,A_sd,B,B_sd\n0,1,0.1,2,0.2")
+    assert rows(read(f"{header}\n0,1,0.1,2,0.2", ignore=["A"])) == [("B", "", "", 0, 2)]
+
+
+def test_ignore_takes_an_observable_of_the_long_layout(read):
+    text = "time,species,value\n0,OD,7\n0,A,1"
+    assert rows(read(text, ignore=["OD"])) == [("A", "", "", 0, 1)]
+    with pytest.raises(rc.InputError, match="no column 'B'"):
+        read(text, ignore=["B"])

@@ -95,3 +95,22 @@ def test_a_model_goes_to_tellurium_and_back():
 def test_text_that_antimony_could_not_read_is_never_written():
     with pytest.raises(rc.UnsupportedError, match="cannot hold this model in 'unit = 1;'"):
         write(rc.Model(parameters=[{"name": "unit", "value": 1}]), "antimony")
+
+
+@pytest.mark.parametrize("text", [DECAY, f"// decay\nmodel m(){DECAY}end"])
+def test_a_string_needs_no_format(text):
+    assert rc.load_model(text) == rc.load_model(text, "antimony")
+
+
+@pytest.mark.parametrize(("unit", "seconds"), [("minute", 60), ("2 hours", 7200), ("6 second", 6)])
+def test_the_unit_of_time(unit, seconds):
+    assert rc.load_model(f"{DECAY}unit time_unit = {unit}").time_unit == seconds
+
+
+def test_the_limits_hold_across_imports(tmp_path):
+    (tmp_path / "m0.ant").write_text("model m0()\nx = 1\nend")
+    for n in range(13):
+        text = f'import "m{n}.ant"\nmodel m{n + 1}()\na: m{n}(); b: m{n}()\nend'
+        (tmp_path / f"m{n + 1}.ant").write_text(text)
+    with pytest.raises(rc.InputError, match=r"m12.ant, line 3: .* 5,000 calls"):
+        rc.load_model(tmp_path / "m13.ant")

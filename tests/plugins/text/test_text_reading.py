@@ -259,3 +259,39 @@ def test_a_file_loads_by_its_suffix_and_its_faults_name_it(tmp_path, suffix):
     path.write_text("# nothing yet\n")
     with pytest.raises(rc.InputError, match=f"decay{suffix}: expected a reaction"):
         rc.load_model(path)
+
+
+@pytest.mark.parametrize(
+    "text", ["A -> B : k; A = 1", "x' = -k*x\nx = 1", "A + B -> C : k;  # D -> E; F"]
+)
+def test_a_text_is_adopted(text):
+    assert rc.load_model(text) == rc.load_model(text, "kin")
+
+
+@pytest.mark.parametrize(
+    "text", ["J0: A -> B; k*A", "model m()\nx' = 1\nend", "\ufeff<?xml?>\n<a/>"]
+)
+def test_another_language_is_not_adopted(text):
+    assert ReactionSource.adopt(text) is None
+
+
+@pytest.mark.parametrize(
+    ("unit", "message"),
+    [("m", "expected one of"), ("0 s", "expected one of"), ("h; time unit: s", "already set")],
+)
+def test_a_bad_unit_of_time_is_refused(unit, message):
+    with pytest.raises(rc.InputError, match=f"line 2.*{message}"):
+        rc.load_model(f"A -> B : k\ntime_unit: {unit}", "kin")
+
+
+@pytest.mark.parametrize(
+    ("pasted", "typed"),
+    [
+        ("A ➔ B ： k÷2", "A -> B : k/2"),
+        ("A\u200b ⇆ B : f, r", "A <-> B : f, r"),
+        ("Ce\u0301 —> B : k", "C\u00e9 -> B : k"),
+    ],
+)
+def test_pasted_text_reads_as_typed(pasted, typed):
+    first, second = (rc.load_model(f"{text}\n", "kin") for text in (pasted, typed))
+    assert first.reactions == second.reactions

@@ -144,3 +144,12 @@ def test_what_text_cannot_hold_is_refused_by_name(writer):
     for cause, model in refused.items():
         with pytest.raises(rc.UnsupportedError, match=cause):
             writer.write(model)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize(
+    ("unit", "seconds"), [("min", 60), ("Hours", 3600), ("µs", 1e-6), ("2.5 d", 216_000)]
+)
+def test_the_unit_of_time_is_read_and_written(writer, unit, seconds):
+    model = ReactionSource().parse(f"time_unit: {unit}\nA -> B : k")
+    assert model.time_unit == read_back(model, writer).time_unit == seconds

@@ -1,25 +1,20 @@
 """What a fit estimates, and how it is scored: least squares, noise models and priors."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar, cast
-
-import numpy as np
+from typing import TYPE_CHECKING, ClassVar
 
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
 from ratecraft.objective import Objective, Score
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.priors import JointPrior
-from ratecraft.result import StepResult
 from ratecraft.simulator import Simulator
-from ratecraft.step import Context, Step
 from ratecraft.study import Study
 from ratecraft_likelihood.differences import Differenced
 from ratecraft_likelihood.layout import Layout
 from ratecraft_likelihood.likelihood import Likelihood
 from ratecraft_likelihood.noise_levels import with_noise_levels
 from ratecraft_likelihood.squares import SumOfSquares
-from ratecraft_likelihood.undetermined import undetermined
 
 if TYPE_CHECKING:
     from ratecraft.assembly import Assembly
@@ -75,11 +70,3 @@ def ratecraft_joint_prior(parameters: Sequence[EstimatedParameter]) -> JointPrio
 @hookimpl(trylast=True)
 def ratecraft_differentiate(score: Score) -> Score:
     return Differenced(score)
-
-
-@hookimpl
-def ratecraft_after_step(step: Step, context: Context, result: StepResult) -> StepResult | None:
-    if step.name != "fit" or not isinstance(context.problem.score, Likelihood):
-        return None
-    estimates = cast(dict[str, float], result.summary["parameters"])
-    return undetermined(context.problem, np.array(list(estimates.values())))

@@ -29,6 +29,7 @@ from ratecraft_likelihood.matching.rest import Rates
 from ratecraft_likelihood.matching.starts import variables
 
 WIDTH = 1e3
+LARGEST_ORDER = 3.0
 NEGLIGIBLE = math.log(1e-4)
 
 
@@ -40,7 +41,10 @@ def guess_bounds(study: Study, names: Sequence[str]) -> dict[str, tuple[float, f
         own = scales.stands_for.get(name, name)
         value = parameters[name].start or scales.values.get(own, 0.0)
         sizes = scales.of_factors.get(name) or scales.of_factors.get(own, [])
-        if own in scales.exponents:
+        if own in scales.orders:
+            reach = max(2 * abs(value), LARGEST_ORDER)
+            bounds[name] = (-reach, reach)
+        elif own in scales.exponents:
             reach = 10 * max(abs(value), 1)
             bounds[name] = (-reach, reach) if value < 0 else (min(value or 1, 1) / 10, reach)
         elif own in scales.variables:
@@ -79,6 +83,30 @@ def _covering(prior: Prior, lower: float, upper: float) -> tuple[float, float]:
     return lower, upper
 
 
+def _kinetic_orders(formulas: list[Expr], positive: set[str]) -> set[str]:
+    """The names that only ever are the order of a positive variable in a product of powers.
+
+    Unlike a Hill coefficient, such an order may well be negative.
+    """
+    orders: set[str] = set()
+    others: list[Expr] = []
+    seen, front = set(), list(formulas)
+    while front:
+        if (node := front.pop()) in seen:
+            continue
+        seen.add(node)
+        if node.op in ("add", "neg", "mul"):
+            front += node.args
+        elif node.op == "div":
+            front.append(node.args[0])
+            others.append(node.args[1])
+        elif node.op == "pow" and node.args[1].name and {*symbols(node.args[0])} <= positive:
+            orders.add(node.args[1].name)
+        else:
+            others.append(node)
+    return orders.difference(symbols(*others))
+
+
 def _decade(size: float, rounding: Callable[[float], int]) -> float:
     return float(f"1e{rounding(round(math.log10(size), 6))}")
 
@@ -110,6 +138,13 @@ class _Scales:
         goals = list(self._goals(model, columns))
         nodes = postorder(formula for formula, _ in goals)
         self.exponents = set(symbols(*(n.args[1] for n in nodes if n.op == "pow"))) - self.variables
+        lows = np.full(len(peaks), np.inf)
+        np.minimum.at(lows, rows.observable, rows.value)
+        at_least = self.values | {one.formula.name: lows[at] for at, (one, _) in enumerate(columns)}
+        positive = {
+            name for name, low in at_least.items() if min(low, self.values.get(name, 1)) > 0
+        }
+        self.orders = _kinetic_orders([formula for formula, _ in goals], positive & self.variables)
         slopes = [(name, slope, goal) for one, goal in goals for name, slope in self._slopes(one)]
         # What is neither a factor nor an exponent is mostly a level, such as a Michaelis constant.
         levels = {name for name, slope, _ in slopes if name in symbols(slope)} - self.exponents

@@ -51,7 +51,6 @@ class ClosedForm:
         rows = np.argsort(block, kind="stable")[np.count_nonzero(block < 0) :]
         self._rows, self._block = Pick(rows), block[rows]
         self._starts = np.flatnonzero(np.diff(self._block, prepend=-1))
-        self._target = layout.target[rows]
         self._is_logged = layout.is_logged[rows]
         self._is_factor = self._is_logged[self._starts]
         """Whether a block is a factor under a logarithm. Its unknown is then its own logarithm."""
@@ -75,7 +74,8 @@ class ClosedForm:
         parameters[:, self._levels] = 1  # a block has one level at most, which cancels
         weight = 1 / self._rows(layout.known * layout.noise.values(parameters, readings))
         rest = np.array(self._rows(layout.prediction.values(parameters, readings)))
-        gap = (self._target - np.log(rest, where=self._is_logged, out=rest)) * weight
+        target = self._rows(layout.target(parameters))
+        gap = (target - np.log(rest, where=self._is_logged, out=rest)) * weight
         u, *others = (
             np.where(holds, term(readings), otherwise) * weight
             for term, holds, otherwise in self._designs

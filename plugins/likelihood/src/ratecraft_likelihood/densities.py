@@ -1,9 +1,12 @@
 """The families of distributions behind the priors."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 
+from ratecraft.arrays import Floats
 from ratecraft.priors import Prior
 
 PENALTIES = {
@@ -30,13 +33,24 @@ def family(prior: Prior) -> tuple[str, float, float]:
     return special.get(prior.distribution, (prior.distribution.removeprefix("log-"), a, b))
 
 
-def log_mass(prior: Prior, lower: float, upper: float) -> float:
-    """The log probability that the prior's `variable` lies between these values."""
+@functools.lru_cache(maxsize=1024)
+def _law(name: str, a: float, b: float) -> Any:
     from scipy import stats  # slow to import, and no objective needs it
 
-    name, a, b = family(prior)
     arguments = {"uniform": (a, b - a), "gamma": (a, 0, b)}.get(name, (a, b))
-    law = getattr(stats, "norm" if name == "normal" else name)(*arguments)
+    return getattr(stats, "norm" if name == "normal" else name)(*arguments)
+
+
+def quantiles(prior: Prior, lower: float, upper: float, shares: Floats) -> Floats:
+    """Of the prior's `variable`, between these values."""
+    law = _law(*family(prior))
+    mass, inverse = (law.sf, law.isf) if lower > law.median() else (law.cdf, law.ppf)
+    return np.asarray(inverse(mass(lower) * (1 - shares) + mass(upper) * shares))
+
+
+def log_mass(prior: Prior, lower: float, upper: float) -> float:
+    """The log probability that the prior's `variable` lies between these values."""
+    law = _law(*family(prior))
     is_in_upper_tail = lower > law.median()
     more, less = law.logsf([lower, upper]) if is_in_upper_tail else law.logcdf([upper, lower])
     return float(more + np.log(-np.expm1(less - more)))

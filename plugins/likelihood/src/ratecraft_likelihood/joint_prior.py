@@ -11,7 +11,8 @@ from ratecraft.arrays import Floats
 from ratecraft.expression import ZERO, Expr, apply, evaluate, gradients, parse, substitute, symbol
 from ratecraft.parameters import EstimatedParameter
 from ratecraft.priors import JointPrior, Prior
-from ratecraft_likelihood.densities import PENALTIES, family, log_mass
+from ratecraft.search.box import Box
+from ratecraft_likelihood.densities import PENALTIES, family, log_mass, quantiles
 
 _X, _U = symbol("x"), symbol("u")
 _VARIABLES = {"value": _X, "log": apply("log", _X), "log10": apply("log10", _X)}
@@ -72,6 +73,22 @@ class IndependentPriors(JointPrior):
             stretch = np.log(sets, where=is_of_log > 0, out=np.zeros(sets.shape))
             minus = self.penalties(sets) + constant + stretch + _outside(sets, lower, upper)
         return np.where(np.isnan(minus), -np.inf, -minus)
+
+    def quantiles(self, shares: Floats) -> Floats:
+        sets = Box(self.parameters).natural(shares)
+        for column, one in enumerate(self.parameters):
+            if prior := one.prior:
+                lower, upper = evaluate(_VARIABLES[prior.variable], {_X: one.range})
+                u = quantiles(prior, lower, upper, shares[:, column])
+                x = (
+                    u
+                    if prior.variable == "value"
+                    else np.exp(u)
+                    if prior.variable == "log"
+                    else 10**u
+                )
+                sets[:, column] = np.clip(x, *one.range)
+        return sets
 
     @functools.cached_property
     def _normalisation(self) -> Floats:

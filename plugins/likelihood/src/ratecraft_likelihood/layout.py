@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ratecraft.arrays import Floats
 from ratecraft.errors import InputError
 from ratecraft.expression import ONE
 from ratecraft.plan import Plan, Readings
@@ -25,7 +26,7 @@ class Layout:
     on the natural one, through `known`. Parameters are columns of a set that has a 1 appended.
     """
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, data_sets: Floats | None = None) -> None:
         if not len(study.dataset.measurements):
             raise InputError("there are no measurements to compare the model with")
         self.study = study
@@ -33,10 +34,17 @@ class Layout:
         self._roles = Roles(study)
         self._sort_rows()
         self._check_rows()
-        self.target = np.log(self.value, where=self.is_logged, out=self.value.copy())
-        """The measured values, or their logarithms."""
+        values = self.value[None] if data_sets is None else data_sets[:, self.order]
+        self.targets = np.log(values, where=self.is_logged, out=values.copy())
+        """The measured values or their logarithms, as (data sets, rows)."""
         self._find_solvable()
         self._make_plan()
+
+    def target(self, parameters: Floats) -> Floats:
+        """What each set is compared with. Of several data sets, the last parameter picks one."""
+        if len(self.targets) == 1:
+            return self.targets
+        return self.targets.take(np.rint(parameters[:, -2]).astype(int), axis=0, mode="clip")
 
     def describe(self, row: int) -> str:
         dataset, index = self.study.dataset, self.order[row]

@@ -12,6 +12,7 @@ from ratecraft.arrays import Floats
 from ratecraft.batches import in_chunks, row_sums
 from ratecraft.objective import Comparison, Expansion, Score
 from ratecraft.simulator import Simulator, SolveOptions
+from ratecraft.study import Study
 from ratecraft_likelihood.closed_form import ClosedForm
 from ratecraft_likelihood.combination import Combination
 from ratecraft_likelihood.layout import Layout
@@ -65,14 +66,13 @@ class Likelihood(Score):
         self._inverse_known = None if (layout.known == 1).all() else 1 / layout.known
         # A density of log y is one of y when it is divided by y.
         normalisers = np.where(layout.is_laplace, 2, math.sqrt(2 * math.pi)) * layout.known
-        self.constant = float(np.log(normalisers).sum() + layout.target[layout.is_logged].sum())
+        logarithms = layout.targets[0, layout.is_logged]
+        self.constant = float(np.log(normalisers).sum() + logarithms.sum())
 
         width = max(len(layout.plan.readings.time), len(layout.order), len(self._given))
         self._chunk = _whole_lanes(_READINGS_AT_ONCE // width)
         self._cache_chunk = max(_READINGS_IN_CACHE // width, 1)
         self._slope_chunk = _whole_lanes(_SLOPES_AT_ONCE // (width * (len(self._given) + 1)))
-        has_adjoint = "adjoint" in simulator.capabilities
-        self._gradient_chunk = self._chunk if has_adjoint else self._slope_chunk
 
     @property
     def has_cheap_gradient(self) -> bool:
@@ -102,7 +102,8 @@ class Likelihood(Score):
 
     def gradient(self, sets: Floats, options: SolveOptions) -> tuple[Floats, Floats]:
         compute = functools.partial(self._gradient, options)
-        value, gradient = in_chunks(compute, self._gradient_chunk, sets)
+        size = self._chunk if self.has_cheap_gradient else self._slope_chunk
+        value, gradient = in_chunks(compute, size, sets)
         return value, gradient
 
     def expand(self, sets: Floats, options: SolveOptions) -> Expansion:
@@ -118,6 +119,9 @@ class Likelihood(Score):
         names = self.layout.study.parameter_names
         score._given = np.flatnonzero([name not in score.solved for name in names])
         return score
+
+    def against(self, study: Study, simulator: Simulator, values: Floats) -> Score:
+        return type(self)(Layout(study, values), simulator)
 
     def explain_failure(self, parameters: Floats, options: SolveOptions) -> str:
         layout, padded = self.layout, self._padded(parameters[None])
@@ -195,9 +199,9 @@ class Likelihood(Score):
         predictions = layout.prediction.values(parameters, readings)
         if self._has_logs:
             errors = np.log(predictions, where=self._logged, out=predictions.copy())
-            errors -= layout.target
+            errors -= layout.target(parameters)
         else:
-            errors = predictions - layout.target
+            errors = predictions - layout.target(parameters)
         if self._inverse_known is not None:
             errors *= self._inverse_known
         spread = layout.spread.values(parameters, readings) if layout.spread else None

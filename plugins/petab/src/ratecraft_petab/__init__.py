@@ -20,7 +20,9 @@ def ratecraft_components() -> list[type[Component]]:
 
 @hookimpl
 def ratecraft_after_step(step: Step, context: Context, result: StepResult) -> StepResult | None:
-    if step.name != "fit":
+    if step.name != "fit" or not context.model.has_equations:
+        return None
+    if not context.problem.study.dataset.observables:
         return None
     from ratecraft_petab.fitted import fit_tables
 

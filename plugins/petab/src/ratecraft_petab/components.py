@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ratecraft.formats import ProblemSource, ProblemWriter
 from ratecraft.study import Study
+from ratecraft.yaml_text import MAX_BYTES
 
 
 class PetabSource(ProblemSource):
@@ -21,8 +22,8 @@ class PetabSource(ProblemSource):
     @classmethod
     def recognises(cls, path: Path) -> bool:
         key = rb"""(?m)^[^#\n]*\bformat_version["']?\s*:"""
-        with contextlib.suppress(OSError):
-            return super().recognises(path) and bool(re.search(key, path.read_bytes()))
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            return super().recognises(path) and bool(re.search(key, file.read(MAX_BYTES)))
         return False
 
     def read(self, path: Path) -> Study:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
 from ratecraft import registry
 from ratecraft.component import Component
-from ratecraft.errors import UnsupportedError
+from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.hooks import hookimpl
 from ratecraft.model import Model
@@ -44,6 +46,36 @@ class SbmlSource(ModelSource):
         # A flattened model is read once more, so that it is exactly what its kept text says.
         return model if reader.text is text else self.parse(reader.text)
 
+    @classmethod
+    def adopt(cls, live: object) -> Model | None:
+        library = sys.modules.get("libsbml")  # loaded already, if the object is one of its own
+        if library and isinstance(live, library.SBMLDocument | library.Model):
+            from ratecraft_sbml.document import text_of
+
+            return cls().parse(*text_of(live))
+        is_own = isinstance(live, str) and re.match(
+            r"\ufeff?\s*<[?!\w](?!.*/qual/)", live[:4096], re.S
+        )
+        return cls().parse(str(live).lstrip("\ufeff")) if is_own else None
+
+
+class CombineSource(ModelSource):
+    """The SBML model in a COMBINE archive."""
+
+    name: ClassVar[str] = "combine"
+    suffixes: ClassVar[tuple[str, ...]] = (".omex", ".sedx", ".sbex", ".zip")
+
+    entry: str | None = None
+    """The model's file in the archive. By default the only one, or else the master."""
+
+    def read(self, path: Path) -> Document:
+        from ratecraft_sbml.combine import read_archive
+
+        return read_archive(path, self.entry)
+
+    def parse(self, text: str, path: Path | None = None) -> Document:
+        raise InputError("a COMBINE archive is no text: give its path")
+
 
 class SbmlWriter(ModelWriter):
     """The model's own SBML document if only its values have changed, and else SBML Level 3."""
@@ -66,12 +98,12 @@ class SbmlWriter(ModelWriter):
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return [SbmlSource, SbmlWriter]
+    return [CombineSource, SbmlSource, SbmlWriter]  # SBML shows in an archive that is not deflated
 
 
 @hookimpl
 def ratecraft_after_step(step: Step, context: Context, result: StepResult) -> StepResult | None:
-    if step.name != "fit":
+    if step.name != "fit" or not context.model.has_equations:
         return None
     try:
         text = SbmlWriter().write(context.fitted(result))

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import libsbml
 
 from ratecraft.errors import InputError, UnsupportedError
+from ratecraft_sbml.hierarchy import Hierarchy
 from ratecraft_sbml.screening import Screen
 
 Element: TypeAlias = Any
@@ -26,18 +27,35 @@ _ABOUT_DIAGRAMS = re.compile(r"[Pp]ackage '?(layout|render)")
 
 def open_document(text: str, path: Path | None) -> tuple[Element, str]:
     """The document and its text, which is that of the flat model if the file has submodels."""
+    document = _read(text)
+    if document.getModel() is None:
+        raise InputError("the SBML document holds no model")
+    if document.isPackageEnabled("comp"):
+        Hierarchy(_read).require_small(document, path)
+        _flatten(document, path)
+        text = libsbml.writeSBMLToString(document)
+    return document, text
+
+
+def _read(text: str) -> Element:
     # The text is decoded already, whatever it declares. Line numbers stay as they are.
     body = re.sub(r"\A(\s*)<\?xml\s[^>]*>", r"\1", text)
     Screen().check(body)
     document = libsbml.readSBMLFromString(_DECLARATION + body)
     _refuse_packages(document)
     _raise_first_error(document)
-    if document.getModel() is None:
-        raise InputError("the SBML document holds no model")
-    if document.isPackageEnabled("comp"):
-        _flatten(document, path)
-        text = libsbml.writeSBMLToString(document)
-    return document, text
+    return document
+
+
+def text_of(live: Element) -> tuple[str, Path | None]:
+    """Of a caller's document or model, with the file that it came from."""
+    document = live.getSBMLDocument()
+    if isinstance(live, libsbml.Model) and document is None:
+        document = libsbml.SBMLDocument(live.getSBMLNamespaces())
+        document.setModel(live)
+    _raise_first_error(document)
+    location = document.getLocationURI().removeprefix("file:")
+    return libsbml.writeSBMLToString(document), Path(location) if location else None
 
 
 def kind_of(element: Element) -> str:
@@ -76,10 +94,6 @@ def _raise_first_error(document: Element) -> None:
 
 
 def _flatten(document: Element, path: Path | None) -> None:
-    for external in document.getPlugin("comp").getListOfExternalModelDefinitions():
-        if re.match(r"(?!file:)\w\w+:", source := external.getSource()):
-            cause = f"the external model '{source}' is not a local file: save it beside this one"
-            raise fault(external, cause, UnsupportedError)
     if path:
         document.setLocationURI(f"file:{path.resolve()}")
     options = libsbml.ConversionProperties()

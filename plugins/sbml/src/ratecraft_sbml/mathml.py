@@ -7,11 +7,12 @@ from itertools import pairwise
 import libsbml
 
 from ratecraft.errors import InputError, suggest
-from ratecraft.expression import ONE, TIME, ZERO, Expr, call, number, substitute, symbol
+from ratecraft.expression import ONE, TIME, ZERO, Expr, call, number, postorder, substitute, symbol
 from ratecraft.expression.functions import named_function
 from ratecraft_sbml.document import Element, fault
 
 MAX_CALL_DEPTH = 100
+MAX_EXPANDED_SIZE = 20_000
 # Before SBML had `rateOf`, tools wrote it as a function with this annotation and a dummy body.
 _DERIVATIVE = 'definition="http://en.wikipedia.org/wiki/Derivative"'
 _RANDOM = "http://sbml.org/annotations/distribution"
@@ -131,6 +132,9 @@ class MathReader:
             self.calling.append(name)
             self.bodies[name] = self._convert(definition.getBody(), definition, bound)
             self.calling.pop()
+            if len(postorder([self.bodies[name]])) > MAX_EXPANDED_SIZE:
+                cause = f"written out, function '{name}' has more than {MAX_EXPANDED_SIZE:,} terms"
+                raise fault(definition, cause)
         return substitute(self.bodies[name], dict(zip(slots, args, strict=True)))
 
 

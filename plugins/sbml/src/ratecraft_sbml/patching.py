@@ -112,5 +112,5 @@ def _structure(model: Model, added: list[str]) -> tuple[object, ...]:
         [compartment.name for compartment in model.compartments],
         [species.replace(initial=None, initial_as=None) for species in model.species],
         {parameter.name for parameter in model.parameters}.difference(added),
-        *(model.reactions, model.rules, model.events),
+        *(model.reactions, model.rules, model.events, model.time_unit),
     )

@@ -1,5 +1,6 @@
 """An SBML document to a `Model`."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -71,6 +72,7 @@ class Reader:
                 reactions=reactions,
                 rules=rules,
                 events=events,
+                time_unit=self._time_unit(),
                 notes=tuple(self._notes(unsized)),
                 source=SourceDocument(format="sbml", text=self.text),
             )
@@ -79,6 +81,18 @@ class Reader:
             blamed = re.search(r"'(\w+)'|circle: (\w+)", cause)
             element = self.elements.get(blamed[1] or blamed[2]) if blamed else None
             raise (InputError(cause) if element is None else fault(element, cause)) from None
+
+    def _time_unit(self) -> float | None:
+        """In seconds. Before Level 3 it is the second, unless `time` is defined anew."""
+        name = self.sbml.getTimeUnits() if self.level > 2 else "time"
+        if (definition := self.sbml.getUnitDefinition(name)) is None:
+            return 1.0 if name == "second" or self.level < 3 else None
+        units = [one for one in definition.getListOfUnits() if not one.isDimensionless()]
+        if [(one.isSecond(), one.getExponentAsDouble()) for one in units] != [(True, 1)]:
+            return None
+        factors = definition.getListOfUnits()
+        seconds = math.prod(one.getMultiplier() * float(f"1e{one.getScale()}") for one in factors)
+        return seconds if 0 < seconds < math.inf else None
 
     def _notes(self, unsized: list[str]) -> Iterator[str]:
         if unsized:

@@ -41,6 +41,7 @@ class Writer:
             compartments.append(element("compartment", id=home, size=1, constant=True))
         # The order matters: each part may add initial assignments and rules.
         lists = [
+            list_of("UnitDefinitions", [self._time_unit()] if model.time_unit else []),
             list_of("Compartments", compartments),
             list_of("Species", self._all_species(home)),
             list_of(
@@ -60,11 +61,19 @@ class Writer:
             list_of("Events", map(self._event, model.events)),
         ]
         body = element(
-            "model", *lists, id=self._new_id(model.name or "model"), name=model.name or None
+            "model",
+            *lists,
+            id=self._new_id(model.name or "model"),
+            name=model.name or None,
+            timeUnits="time_unit" if model.time_unit else None,
         )
         namespace = "http://www.sbml.org/sbml/level3/version2/core"
         lines = element("sbml", body, xmlns=namespace, level=3, version=2)
         return "\n".join(['<?xml version="1.0" encoding="UTF-8"?>', *lines, ""])
+
+    def _time_unit(self) -> Lines:
+        unit = element("unit", kind="second", exponent=1, scale=0, multiplier=self.model.time_unit)
+        return element("unitDefinition", list_of("Units", [unit]), id="time_unit")
 
     def _new_id(self, name: str) -> str:
         self.taken.add(found := unused(resembling(name), self.taken))

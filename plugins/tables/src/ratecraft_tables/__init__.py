@@ -2,9 +2,9 @@
 
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
-from ratecraft_tables.source import TableSource
+from ratecraft_tables.source import ExcelSource, TableSource
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return [TableSource]
+    return [TableSource, ExcelSource]

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from itertools import compress
 from typing import NamedTuple
 
@@ -12,8 +13,8 @@ from ratecraft.dataset import Dataset, Measurements, Observable
 from ratecraft.errors import InputError
 from ratecraft.experiment import Experiment
 from ratecraft_tables.grid import Grid
-from ratecraft_tables.headers import formula_of, role_of, tidy
-from ratecraft_tables.layout import Layout, Measured
+from ratecraft_tables.headers import formula_of, role_of, tidy, tidy_replicate
+from ratecraft_tables.layout import Layout
 from ratecraft_tables.numbers import Numbers
 
 
@@ -28,12 +29,15 @@ def to_dataset(grid: Grid, layout: Layout, decimal: str | None, name: str) -> Da
     numeric = [layout.time, *(column for pair in pairs for column in pair if column is not None)]
     numbers = Numbers(grid, numeric, decimal)
     time = numbers.column(layout.time)
-    readings = {pair: _readings(numbers, pair) for pair in pairs}
+    readings = {pair: numbers.readings(*pair) for pair in pairs}
     present = {pair: ~np.isnan(value) for pair, (value, _) in readings.items()}
+    if (unwanted := layout.ignored_observables) and layout.observable is not None:
+        is_kept = np.array([tidy(cell) not in unwanted for cell in grid.cells(layout.observable)])
+        present = {pair: rows & is_kept for pair, rows in present.items()}
     is_used = functools.reduce(np.logical_or, present.values(), np.zeros(len(time), dtype=bool))
     if not is_used.any():
         raise InputError("the table has no measured values", line=grid.header.line)
-    _refuse(grid, is_used & ~(time > -np.inf), layout.time, "this row has a value, but no time")
+    grid.refuse(is_used & ~(time > -np.inf), layout.time, "this row has a value, but no time")
 
     kinds = _labels(grid, layout.observable, is_used)
     conditions = _sorted(_labels(grid, layout.condition, is_used))
@@ -74,24 +78,9 @@ def to_dataset(grid: Grid, layout: Layout, decimal: str | None, name: str) -> Da
             for one in replicates.names
             for copy in range(copies)
         ),
+        time_unit=layout.time_unit,
         notes=tuple(notes),
     )
-
-
-def _refuse(grid: Grid, is_faulty: Bools, column: int, cause: str) -> None:
-    if is_faulty.any():
-        raise grid.error(cause, column, int(is_faulty.argmax()))
-
-
-def _readings(numbers: Numbers, columns: Measured) -> tuple[Floats, Floats]:
-    value = numbers.column(columns.value)
-    _refuse(numbers.grid, np.isinf(value), columns.value, "a measured value must be finite")
-    if columns.sd is None:
-        return value, np.broadcast_to(np.nan, value.shape)
-    sd = numbers.column(columns.sd)
-    cause = "a standard deviation must be finite and above 0. Leave it empty if it is not known"
-    _refuse(numbers.grid, ~np.isnan(value) & ((sd <= 0) | np.isinf(sd)), columns.sd, cause)
-    return value, sd
 
 
 def _labels(grid: Grid, column: int | None, is_used: Bools) -> Labels:
@@ -100,19 +89,25 @@ def _labels(grid: Grid, column: int | None, is_used: Bools) -> Labels:
         return Labels([""], np.zeros(len(is_used), dtype=np.int64))
     cells = grid.cells(column)
     header = grid.header.cells[column]
-    label = _replicate if role_of(header) == "replicate" else tidy
-    used = dict.fromkeys(map(label, dict.fromkeys(compress(cells, is_used.tolist()))))
-    places = {name: at for at, name in enumerate(used)}
-    by_cell = {cell: places.get(label(cell), -1) for cell in set(cells)}
+    label = tidy_replicate if role_of(header) == "replicate" else tidy
+    counts = Counter(compress(cells, is_used.tolist()))
+    key = _word if role_of(header) == "condition" else str  # `ROCK` may be a name beside `Rock`
+    usual = {key(label(cell)): label(cell) for cell, _ in reversed(counts.most_common())}
+    spelt = {cell: usual[key(label(cell))] for cell in counts}
+    places = {name: at for at, name in enumerate(dict.fromkeys(spelt.values()))}
+    by_cell = dict.fromkeys(cells, -1) | {cell: places[name] for cell, name in spelt.items()}
+    for cell in [cell for cell in counts if spelt[cell] != label(cell)][:3]:
+        grid.notes.append(f"'{label(cell)}' under '{header}' is read as '{spelt[cell]}'.")
     index = np.fromiter(map(by_cell.__getitem__, cells), np.int64)
     if "" in places and (len(places) > 1 or role_of(header) == "observable"):
         cause = f"this row has a value, but no '{header}'. Give it in every row"
-        _refuse(grid, is_used & (index == places[""]), column, cause)
-    return Labels(list(used), index)
+        grid.refuse(is_used & (index == places[""]), column, cause)
+    return Labels(list(places), index)
 
 
-def _replicate(cell: str) -> str:
-    return re.sub(r"^([0-9]+)[.,]0+$", r"\1", tidy(cell))
+def _word(label: str) -> str:
+    """`Control` and `CONTROL` are `control`, but in `Aa`, `LacZ` or `mM` the case has meaning."""
+    return re.sub(r"\b(?:[A-Z][a-z]{3,}|[A-Z]{4,})\b", lambda word: word[0].lower(), label)
 
 
 def _sorted(labels: Labels) -> Labels:
@@ -125,15 +120,31 @@ def _sorted(labels: Labels) -> Labels:
 
 
 def _repeats(time: Floats, *groups: Ints) -> Labels:
-    """Makes the second row at one time the second replicate, and so on."""
+    """Makes the second row at one time the second replicate, and so on.
+
+    But where the time keeps starting over, each run of rows is one, whatever its length.
+    """
     order = np.lexsort((time, *groups))
-    is_first = np.ones(len(time), dtype=bool)
-    is_first[1:] = np.any([key[order[1:]] != key[order[:-1]] for key in (time, *groups)], axis=0)
-    position = np.arange(len(time))
-    index = np.empty_like(position)
-    index[order] = position - np.maximum.accumulate(position * is_first)
-    count = index.max() + 1
-    return Labels([str(at + 1) for at in range(count)] if count > 1 else [""], index)
+    index = np.empty_like(order)
+    index[order] = np.arange(len(time)) - _firsts(order, time, *groups)
+    if not index.any():
+        return Labels([""], index)
+    order = np.lexsort(groups)
+    times, firsts = time[order], _firsts(order, *groups)
+    restarts = np.append(False, times[1:] <= times[:-1]) & (firsts < np.arange(len(time)))
+    falls = restarts & (times < np.roll(times, 1))
+    # In shuffled rows the time falls at every second one.
+    has_long_runs = restarts.sum() < 2 * falls.sum() and 3 * restarts.sum() <= len(time)
+    if has_long_runs or (times == times[firsts])[restarts].all():
+        runs = restarts.cumsum()
+        index[order] = runs - runs[firsts]
+    return Labels([str(at + 1) for at in range(index.max() + 1)], index)
+
+
+def _firsts(order: Ints, *keys: Floats | Ints) -> Ints:
+    """For each place in the order, the first with the same keys."""
+    is_first = np.append(True, np.any([key[order[1:]] != key[order[:-1]] for key in keys], axis=0))
+    return np.maximum.accumulate(np.arange(len(order)) * is_first)
 
 
 def _alike(names: list[str]) -> list[str]:

@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from ratecraft.errors import InputError, suggest
 from ratecraft_tables.grid import Grid
-from ratecraft_tables.headers import deviation_of, role_of, split_unit, tidy, without_replicate
+from ratecraft_tables.headers import (
+    deviation_of,
+    role_of,
+    split_unit,
+    tidy,
+    without_mean,
+    without_replicate,
+)
+from ratecraft_tables.numbers import looks_numeric
 
 
 class Measured(NamedTuple):
@@ -17,44 +25,38 @@ class Measured(NamedTuple):
     sd: int | None
 
 
-class Layout:
+class Columns:
+    """Those that are read, but for the time."""
+
     def __init__(self, grid: Grid, ignore: Sequence[str]) -> None:
         self.grid, self.notes = grid, list[str]()
-        self.time, *other_times = grid.header.time.columns
-        for column in other_times:
-            raise grid.error("this is a second time column. Put all rows under one", column)
-        if unit := grid.header.time.unit:
-            self.notes.append(f"Times are in {unit}, which is taken as the model's unit of time.")
-
+        self.row_names: list[int] = []
+        """The first column, if it has no header."""
+        self.ignored = set(map(tidy, ignore))
+        self.ignored_observables = set[str]()
+        """In the long layout, those of the ignored names that head no column."""
         self.units: dict[int, str | None] = {}
         self.names: dict[int, str] = {}
-        for column in self._wanted(ignore):
-            self.names[column], self.units[column] = split_unit(grid.header.cells[column])
+        names, units_of = zip(*map(split_unit, grid.header.cells), strict=True)
+        spelt_out = _with_deviations_named(names)
+        for column in self._wanted(spelt_out):
+            self.names[column], self.units[column] = spelt_out[column], units_of[column]
         if units := dict.fromkeys(filter(None, self.units.values())):
             self.notes.append(f"Values are used as they stand, in {', '.join(units)}.")
 
-        self.condition, self.replicate = self._take("condition"), self._take("replicate")
-        self.observable = None
-        """In the long layout, the column that says what each row measures."""
-        self.measured: dict[str, list[Measured]]
-        """By name, with several where the header is repeated. In the long layout, one."""
-        if {"observable", "value"} <= set(map(role_of, self.names.values())):
-            self.observable, value = self._take("observable"), self._take("value")
-            self.measured = {"": [Measured(value or 0, self._take("sd"))]}
-            for column, name in self.names.items():
-                raise grid.error(
-                    f"a table of observables and values has no place for a column '{name}'. "
-                    "The option 'ignore' leaves it out",
-                    column,
-                )
-        else:
-            self.measured = self._wide()
-
-    def _wanted(self, ignore: Sequence[str]) -> list[int]:
-        headers = self.grid.header.cells
-        spellings = [{header, split_unit(header)[0]} for header in headers]
-        unwanted = set(map(tidy, ignore))
-        for name in unwanted.difference(*spellings):
+    def _wanted(self, names: list[str]) -> list[int]:
+        headers, time = self.grid.header.cells, self.grid.header.time
+        spellings = [
+            {header, split_unit(header)[0], name, without_replicate(name)}
+            for header, name in zip(headers, names, strict=True)
+        ]
+        others = self.ignored.difference(*spellings)
+        kinds = [at for at, name in enumerate(names) if role_of(name) == "observable"]
+        if others and time and kinds:
+            self.ignored_observables = others.intersection(
+                map(tidy, set(self.grid.cells(kinds[0])))
+            )
+        for name in others - self.ignored_observables:
             raise InputError(f"there is no column '{name}' to ignore.{suggest(name, headers)}")
         wanted = []
         for column, header in enumerate(headers):
@@ -62,23 +64,24 @@ class Layout:
                 self._check_unnamed(column)
             elif role_of(header) == "remark":
                 self.notes.append(f"Column '{header}' was left out.")
-            elif column != self.time and unwanted.isdisjoint(
-                {*spellings[column], deviation_of(split_unit(header)[0])}
+            elif not (time and column in time.columns) and self.ignored.isdisjoint(
+                {*spellings[column], of := deviation_of(names[column]), without_replicate(of or "")}
             ):
                 wanted.append(column)
         return wanted
 
     def _check_unnamed(self, column: int) -> None:
-        """It is empty, or holds the row numbers that R and pandas write."""
-        cells = [cell.strip() for cell in self.grid.cells(column)]
-        if not (column == 0 and all(cell.isdigit() for cell in cells)):
-            for row, cell in enumerate(cells):
-                if cell:
-                    raise self.grid.error(
-                        f"'{cell}' stands in a column with no header", column, row
-                    )
+        """It is empty, or holds the names or numbers that R and pandas give to rows."""
+        header, cells = self.grid.header, [cell.strip() for cell in self.grid.cells(column)]
+        is_first = not (self.row_names or any(header.cells[:column]))
+        if is_first and any(cells) and (not header.time or all(map(str.isdigit, cells))):
+            self.row_names.append(column)
+            return
+        for row, cell in enumerate(cells):
+            if cell:
+                raise self.grid.error(f"'{cell}' stands in a column with no header", column, row)
 
-    def _take(self, role: str) -> int | None:
+    def take(self, role: str) -> int | None:
         columns = [column for column, name in self.names.items() if role_of(name) == role]
         for column in columns[1:]:
             raise self.grid.error(f"this is a second {role} column", column)
@@ -87,7 +90,8 @@ class Layout:
             return column
         return None
 
-    def _wide(self) -> dict[str, list[Measured]]:
+    def paired(self) -> dict[str, list[Measured]]:
+        """By name, with several where the header is repeated."""
         values: dict[str, list[int]] = defaultdict(list)
         deviations: dict[str, list[int]] = defaultdict(list)
         for column, name in self.names.items():
@@ -100,19 +104,57 @@ class Layout:
                     cause = f"there is no column '{name}' for these standard deviations"
                     raise self.grid.error(f"{cause}.{suggest(name, values)}", columns[0])
                 deviations[alike[0]] += columns
-        return {name: self._paired(name, values[name], deviations[name]) for name in values}
+        return {name: self._pairs(name, values[name], deviations[name]) for name in values}
 
-    def _paired(self, name: str, values: list[int], deviations: list[int]) -> list[Measured]:
+    def _pairs(self, name: str, values: list[int], deviations: list[int]) -> list[Measured]:
         if len(deviations) not in (0, 1, len(values)):
             cause = f"'{name}' has {len(values)} column(s), but {len(deviations)} of deviations"
             raise self.grid.error(cause, deviations[-1])
         for column in values[1:] + deviations:
             if self.units[column] not in (self.units[values[0]], None):
                 raise self.grid.error(f"the columns of '{name}' differ in their units", column)
-        if len(values) > 1 and any(self.grid.header.above[self.time + 1 :]):
-            raise self.grid.error(
-                f"'{name}' is repeated under a second row of headers. Remove that row if these are "
-                "replicates; if they are conditions, name them in a column 'condition'",
-                values[1],
-            )
         return list(map(Measured, values, cycle(deviations) if deviations else repeat(None)))
+
+
+def _with_deviations_named(headers: Sequence[str]) -> list[str]:
+    """`A_mean,A_sd` and `A,SD,B,SD` as `A,A_sd`. A single `SD` may be a species."""
+    owners = {of for of in map(deviation_of, headers) if of}.difference(headers)
+    names = [bare if (bare := without_mean(one)) in owners else one for one in headers]
+    bare_at = [at for at, name in enumerate(names) if at and role_of(name) == "sd"]
+    if len(bare_at) > 1 and all(names[at - 1] and not role_of(names[at - 1]) for at in bare_at):
+        for at in bare_at:
+            names[at] = f"{names[at - 1]}_sd"
+    return names
+
+
+class Layout:
+    """The columns of a time course."""
+
+    def __init__(self, grid: Grid, columns: Columns) -> None:
+        assert grid.header.time
+        (self.time, *other_times), self.time_unit = grid.header.time
+        for column in other_times:
+            raise grid.error("this is a second time column. Put all rows under one", column)
+        if self.time == 0 and all(map(looks_numeric, grid.header.cells[1:])):
+            raise grid.error("the times run along this row. Transpose the table", 1)
+        self.notes, self.ignored_observables = columns.notes, columns.ignored_observables
+        self.condition, self.replicate = columns.take("condition"), columns.take("replicate")
+        self.observable = None
+        """In the long layout, the column that says what each row measures."""
+        self.measured: dict[str, list[Measured]]
+        """In the long layout, one."""
+        if {"observable", "value"} <= set(map(role_of, columns.names.values())):
+            self.observable, value = columns.take("observable"), columns.take("value")
+            self.measured = {"": [Measured(value or 0, columns.take("sd"))]}
+            for column, name in columns.names.items():
+                cause = f"a table of observables and values has no place for a column '{name}'"
+                raise grid.stray(cause, column)
+        else:
+            self.measured = columns.paired()
+        for name, copies in self.measured.items():
+            if len(copies) > 1 and any(any(row[self.time + 1 :]) for row in grid.header.rows):
+                raise grid.error(
+                    f"'{name}' is repeated under a second row of headers. Remove that row if these "
+                    "are replicates; if they are conditions, name them in a column 'condition'",
+                    copies[1].value,
+                )

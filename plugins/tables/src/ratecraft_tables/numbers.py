@@ -4,7 +4,8 @@ import functools
 import math
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from ratecraft_tables.headers import tidy
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nd", "n.d.", "n/d", "null", "none", "missing"}
-    | {"-", "--", "–", "—"}
+    | {"n.d", "n. d.", "n.a", "nan", "-", "--", "–", "—"}
 )
 
 _OTHER = {".": ",", ",": "."}
@@ -23,6 +24,21 @@ _OTHER = {".": ",", ",": "."}
 _AS_FLOAT = {".": {"_": "?"}, ",": {"_": "?", ".": "?", ",": "."}, None: {"_": "?", ".": "?"}}
 _EITHER = re.compile(r"\s*[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}\s*")
 _WITH_MARK = re.compile(r"\s*[-+−]?[0-9\s'’.,]*([.,])[0-9]+(?:[eE][-+]?[0-9]+)?\s*")
+_NUMERIC = re.compile(r"(?i)[<>≤≥]?\s*[-+−]?(?:[.,]?[0-9][0-9\s'’.,]*(?:e[-+−]?[0-9]+)?|inf|∞)")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in MISSING
+
+
+def looks_numeric(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(cell.strip()))
+
+
+def are_numbers(cells: Iterable[str], if_empty: bool = False) -> bool:
+    """Whether at least half of the first values are, so that a stray word is found at fault."""
+    sample = list(map(looks_numeric, islice(filterfalse(is_missing, cells), 20)))
+    return 2 * sum(sample) >= len(sample) if sample else if_empty
 
 
 class Numbers:
@@ -31,7 +47,7 @@ class Numbers:
     def __init__(self, grid: Grid, columns: Sequence[int], decimal: str | None) -> None:
         self.grid, self.is_told = grid, decimal is not None
         self.decimal = decimal or self._shown_decimal(columns)
-        if self.decimal is None and grid.header.separator != ";":
+        if self.decimal is None and grid.separator != ";":
             self.decimal = "."
 
     def column(self, column: int) -> Floats:
@@ -50,9 +66,28 @@ class Numbers:
                 try:
                     values.append(unusual(cells[row]))
                 except InputError as error:
-                    cause = f"'{tidy(cells[row])}' under '{self.grid.header.cells[column]}'"
-                    raise self.grid.error(f"{cause} {error.cause}", column, row) from None
+                    raise self._fault(error.cause, cells, column, row) from None
         return np.array(values)
+
+    def _fault(self, cause: str, cells: list[str], column: int, row: int) -> InputError:
+        headers, _, time, _ = self.grid.header
+        cause = f"'{tidy(cells[row])}' under '{headers[column]}' {cause}"
+        if cause.endswith("not a number") and not (time and column in time.columns):
+            if not are_numbers(cells):
+                return self.grid.stray(cause, column, row)
+            cause += ". Leave the cell empty, or list its column under 'ignore'"
+        return self.grid.error(cause, column, row)
+
+    def readings(self, values: int, deviations: int | None) -> tuple[Floats, Floats]:
+        """The measured values in a column, and their standard deviations in another or in none."""
+        value = self.column(values)
+        self.grid.refuse(np.isinf(value), values, "a measured value must be finite")
+        if deviations is None:
+            return value, np.broadcast_to(np.nan, value.shape)
+        sd = self.column(deviations)
+        cause = "a standard deviation must be finite and above 0. Leave it empty if it is not known"
+        self.grid.refuse(~np.isnan(value) & ((sd <= 0) | np.isinf(sd)), deviations, cause)
+        return value, sd
 
     def _shown_decimal(self, columns: Sequence[int]) -> str | None:
         """The mark of the first number that, unlike 1,234, can be read in one way only."""
@@ -69,6 +104,12 @@ class Numbers:
             return math.nan
         if text.startswith(("<", ">", "≤", "≥")):
             raise InputError("is a limit, not a measured value. Give a number, or leave it empty")
+        if text.startswith("="):
+            raise InputError(
+                "is a formula with no saved value. Open it in a spreadsheet and save it"
+            )
+        if re.fullmatch(r"[0-9]+[-:/][0-9]+[-:/ .0-9]*", text):
+            raise InputError("is a date or a clock time, not a number")
         if _EITHER.fullmatch(text) and not self.is_told and text[-4] != self.decimal:
             decimal, grouped = text.replace(",", "."), text[:-4] + text[-3:]
             raise InputError(
@@ -84,4 +125,4 @@ class Numbers:
             raise InputError(f"does not go with the table's decimal mark, '{mark}'")
         if text == "inf":
             return math.inf
-        raise InputError("is not a number. Leave the cell empty, or list its column under 'ignore'")
+        raise InputError("is not a number")

@@ -1,5 +1,6 @@
 """Antimony, libRoadRunner and tellurium for Ratecraft."""
 
+import re
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +18,16 @@ from ratecraft_tellurium.exchange import adopted, read_sbml, write_sbml
 
 __all__ = ["AntimonySource", "AntimonyWriter", "RoadRunnerSimulator", "to_tellurium"]
 
+# No XML, and a line that opens a model or has a semicolon and no colon after its arrow.
+_SIGNATURE = (
+    r"(?!\W*<)(?:.*\n)*?(?:[ \t]*model[ \t]+[*\w]|[^#/\n]*[-=]>[^:;\n]{0,500};[ \t]*[^\s#/])"
+)
+# libAntimony takes these names, and gives them no size.
+_SECONDS_IN = {"minute": 60, "hour": 3600, "day": 86_400}
+_NAMED_TIME_UNIT = (
+    rf"(?m)^\s*unit +time_unit *= *([1-9][0-9]*)? *({'|'.join(_SECONDS_IN)})s? *(?:[;#]|//|$)"
+)
+
 
 class AntimonySource(ModelSource):
     """Antimony text and, in Python, a tellurium or RoadRunner model."""
@@ -25,15 +36,20 @@ class AntimonySource(ModelSource):
     suffixes: ClassVar[tuple[str, ...]] = (".ant",)
 
     def parse(self, text: str, path: Path | None = None) -> Model:
-        from ratecraft_tellurium.translating import antimony_to_sbml
+        from ratecraft_tellurium.translating import antimony_to_sbml, screen_with_imports
 
+        screen_with_imports(text, path)
         model = read_sbml(antimony_to_sbml(text, path))
         if not model.names:
             raise InputError("the Antimony text holds no model")
+        if not model.time_unit and (unit := re.search(_NAMED_TIME_UNIT, text)):
+            return model.replace(time_unit=float(unit[1] or 1) * _SECONDS_IN[unit[2]])
         return model
 
     @classmethod
     def adopt(cls, live: object) -> Model | None:
+        if isinstance(live, str):
+            return cls().parse(live) if re.match(_SIGNATURE, live) else None
         library = sys.modules.get("roadrunner")  # loaded already, if the object is one of its own
         return adopted(live) if library and isinstance(live, library.RoadRunner) else None
 

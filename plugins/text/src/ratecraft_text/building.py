@@ -197,6 +197,7 @@ class _Builder:
             reactions=tuple(reactions),
             rules=tuple(rules),
             events=tuple(self.events),
+            time_unit=self.script.time_unit,
         )
 
 

@@ -1,10 +1,13 @@
 """The sources and writers. Both formats are one language, and differ in what is written."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
 from ratecraft.formats import ModelSource, ModelWriter
 from ratecraft.record import Document
+
+_FOREIGN = r"\A\W*<|^[ \t]*model[ \t]+[*\w]|^[^#/\n]*[-=]>[^:;\n]{0,500};[ \t]*[^\s#/]"
 
 
 class ReactionSource(ModelSource):
@@ -21,6 +24,12 @@ class ReactionSource(ModelSource):
         from ratecraft_text.statements import Script
 
         return build_model(Script(text, self.orders), path.stem if path else "")
+
+    @classmethod
+    def adopt(cls, live: object) -> Document | None:
+        """Any text but XML, and Antimony, whose arrows have a semicolon and no colon after them."""
+        is_own = isinstance(live, str) and not re.search(_FOREIGN, live, re.MULTILINE)
+        return cls().parse(str(live)) if is_own else None
 
 
 class OdeSource(ReactionSource):

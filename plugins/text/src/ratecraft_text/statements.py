@@ -1,22 +1,25 @@
 """Sorts a model's text into statements. Their formulas stay text until all names are known."""
 
+import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ratecraft.expression.parser import NAME, NUMBER
+from ratecraft.time_units import UNITS, seconds_in
 from ratecraft_text.span import Span
 
 IDENTIFIER = rf"(?>{NAME}|`[\w.' -]+`)"
 
-_TYPOGRAPHY = str.maketrans("−–×·⋅∗′’", "--****''")
+_TYPOGRAPHY = str.maketrans("−–—×·⋅∗÷′’：\u200b", "---****/'': ")
 _COMMENT = re.compile(r"(?:#|//).*")
 # A line goes on if it ends with an operator, or if the next begins with one.
 _END = re.compile(r";|(?<=[^\s+\-*/^,(=:&|])[^\S\n]*+\n(?!\s*+(?:[+*/^)&|]|-(?!-*>)))|\Z")
 
-_ONE_WAY = "--?>|=>|[→⟶⇒]"
-_ARROW = f"<--?>|<=>|[↔⟷⇌⇋⇄⇔]|{_ONE_WAY}"
+_ONE_WAY = "--?>|=>|[→⟶⇒➔➝➞⟹]"
+_ARROW = f"<--?>|<=>|[↔⟷⇌⇋⇄⇆⇔⟺]|{_ONE_WAY}"
 _NOTHING = "[0∅Øø⌀]?"
 _LABEL = rf"(?:(?P<label>{IDENTIFIER})\s*+:)?\s*+"
 _TERM = rf"(?:(?P<count>[0-9./]++|\(.*\))\s*+\*?)?\s*+(\[\s*+)?(?P<name>{IDENTIFIER})(?(2)\s*+\])"
@@ -87,12 +90,14 @@ class Script:
 
     def __init__(self, text: str, orders: str | None = None) -> None:
         self.orders = orders
+        self.time_unit: float | None = None
         self.reactions: list[ReactionText] = []
         self.settings: list[Setting] = []
         self.functions: list[FunctionText] = []
         self.events: list[EventText] = []
         self.declarations: list[Declaration] = []
-        source = _COMMENT.sub(lambda comment: " " * len(comment[0]), text.translate(_TYPOGRAPHY))
+        plain = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
+        source = _COMMENT.sub(lambda comment: " " * len(comment[0]), plain)
         for statement in _statements(source):
             self._read(statement)
         self.settings = list(self._with_rate_functions(Counter(re.findall(r"\w+", source))))
@@ -125,6 +130,10 @@ class Script:
             if self.orders not in (None, orders):
                 raise text.error(f"the default orders are already set to '{self.orders}'")
             self.orders = orders
+        elif found := text.match(r"(?i)time[ _]units?\s*+:(?P<unit>[^:=]++)"):
+            if self.time_unit:
+                raise text.error("the unit of time is already set")
+            self.time_unit = _seconds(found["unit"])
         elif found := text.match(rf"(?P<keyword>{_KEYWORDS})\s++(?P<items>(?![=:'(]).+)"):
             self._read_declaration(str(found["keyword"]), found["items"])
         elif found := text.match(
@@ -190,6 +199,14 @@ def _statements(source: str) -> Iterator[Span]:
         if statement := whole.part(start, end.start()):
             yield statement
         start = end.end()
+
+
+def _seconds(unit: Span) -> float:
+    if found := unit.match(rf"(?P<count>{NUMBER})?\s*+(?P<name>\w++\.?)"):
+        seconds = float(str(found.get("count", 1))) * (seconds_in(str(found["name"])) or 0)
+        if 0 < seconds < math.inf:
+            return seconds
+    raise unit.error(f"expected one of {', '.join(UNITS)}, or a multiple such as '30 s'")
 
 
 def _side(text: Span) -> list[Term]:

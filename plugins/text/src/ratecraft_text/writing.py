@@ -8,6 +8,7 @@ from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import ONE, Expr, amount, concentration, symbol, symbols
 from ratecraft.model import Event, Model, Participant, Reaction, Species
 from ratecraft.record import Document
+from ratecraft.time_units import name_of
 from ratecraft_text.building import build_model
 from ratecraft_text.dependence import Dependences
 from ratecraft_text.events import OPTIONS
@@ -100,6 +101,8 @@ def _equation(quantity: Expr, change: Expr) -> str:
 
 def _declarations(model: Model, definitions: dict[str, Expr]) -> Iterator[str]:
     starts = model.starts
+    if model.time_unit:
+        yield f"time_unit: {name_of(model.time_unit)}"
 
     def item(name: str, target: Expr | None = None) -> str:
         start, target = starts[name], target or symbol(name)

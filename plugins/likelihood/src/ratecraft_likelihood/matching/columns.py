@@ -1,6 +1,7 @@
 """What each column of a table is in the model."""
 
-from collections.abc import Container
+import re
+from collections.abc import Collection, Container
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +92,20 @@ def _own_formula(column: Observable, reader: Reader, headers: list[str]) -> Expr
     if found is None:
         data = reader.configuration.data
         raise InputError(
-            f"column '{column.name}' matches nothing in the model.{suggest(name, known)} "
+            f"column '{column.name}' matches nothing in the model.{_hint(name, known)} "
             "Rename it, define it under `observables` or `inputs`, or list it in the data's "
             "`ignore`.",
             getattr(data, "path", None),
         )
     return substitute(formula, {symbol(name): symbol(found)})
+
+
+def _hint(name: str, known: Collection[str]) -> str:
+    if (numbered := re.fullmatch(r"(.+?)[ _.#(-]*([0-9]+)\)?", name)) and numbered[1] in known:
+        return f" Replicates of {numbered[1]} have headers such as '{numbered[1]}_rep2'."
+    if re.search(r"(?i)(?:^|[ _.(-])(?:sd|sem?|std|err(?:or)?)\)?$", name):
+        return " The standard deviations of a column A have the header 'A_sd'."
+    return suggest(name, known)
 
 
 def _configured(column: Observable, key: str, reader: Reader) -> Observable:

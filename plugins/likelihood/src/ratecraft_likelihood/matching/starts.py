@@ -142,6 +142,7 @@ def _start(
         scale="log" if lower > 0 else "linear",
         nominal=first,
         start=first,
+        chosen=True,
     )
 
 

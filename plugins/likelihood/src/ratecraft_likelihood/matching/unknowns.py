@@ -11,12 +11,14 @@ from ratecraft.model import Model
 from ratecraft.study import Study
 from ratecraft_likelihood.matching.conditions import Conditions
 from ratecraft_likelihood.matching.starts import variables, with_starts
+from ratecraft_likelihood.matching.time_units import in_model_time
 
 
 def unknowns(assembly: Assembly) -> tuple[Study, list[str]]:
     """The study with its unknown starts, and the other names that it must estimate."""
     model, configuration = assembly.model, assembly.configuration
-    dataset = Conditions(Reader(configuration, model), model, assembly.table).dataset()
+    table = in_model_time(assembly.table, model, configuration)
+    dataset = Conditions(Reader(configuration, model), model, table).dataset()
     used = symbols(*(formula for _, formula in model.formulas()), *_formulas(dataset))
     known, columns = set(model.names), {column.name for column in dataset.observables}
     for name in (columns - known).intersection(symbols(*(o.formula for o in dataset.observables))):

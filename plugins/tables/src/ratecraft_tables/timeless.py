@@ -1,0 +1,69 @@
+"""Turns the columns of a table with no time into a sheet."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from ratecraft.sheet import Column, Sheet
+from ratecraft_tables.grid import CELL_END, Grid, cell_at
+from ratecraft_tables.headers import SD, is_identifier, role_of, tidy, tidy_replicate
+from ratecraft_tables.layout import Columns
+from ratecraft_tables.numbers import Numbers, are_numbers
+
+_STATISTIC = re.compile(rf"(?i:(?:grand )?total|sum|mean|average|median|sem|{SD}):?")
+
+
+def without_statistics(grid: Grid) -> Grid:
+    """Rows such as `Total` or `Mean` under a table would pass for a gene or a sample."""
+    labels = next(filter(any, map(grid.cells, range(len(grid.columns)))), [])
+    count = len(labels)
+    while count > 1 and _STATISTIC.fullmatch(tidy(labels[count - 1])):
+        count -= 1
+    if not (dropped := len(labels) - count):
+        return grid
+    return replace(
+        grid,
+        columns=[text.rsplit(CELL_END, dropped + 1)[0] + CELL_END for text in grid.columns],
+        lines=grid.lines[:count],
+        notes=[*grid.notes, *(f"Row '{tidy(label)}' was left out." for label in labels[count:])],
+    )
+
+
+def to_sheet(grid: Grid, columns: Columns, decimal: str | None, name: str) -> Sheet:
+    labels = _take_labels(grid, columns)
+    numbers, found = Numbers(grid, list(columns.names), decimal), {}
+    for measured, copies in columns.paired().items():
+        for column, deviations in copies:
+            values, sd = numbers.readings(column, deviations)
+            if np.isnan(values).all():
+                columns.notes.append(f"Column '{grid.header.cells[column]}' has no values.")
+                continue
+            found[column] = Column(
+                name=measured,
+                headers=tuple(cell_at(row, column) for row in grid.header.rows),
+                values=values,
+                sd=None if deviations is None else sd,
+            )
+    if not found:
+        raise grid.error("the table has no measured values", 0)
+    return Sheet(
+        name=name,
+        labels=labels,
+        columns=tuple(found[column] for column in sorted(found)),
+        lines=np.array(grid.lines),
+        notes=(*grid.notes, *columns.notes),
+    )
+
+
+def _take_labels(grid: Grid, columns: Columns) -> dict[str, tuple[str, ...]]:
+    labels = {}
+    for column in [*columns.row_names, *columns.names]:
+        header, cells = grid.header.cells[column], grid.cells(column)
+        if not header or is_identifier(header) or not are_numbers(cells, if_empty=True):
+            if header in labels:
+                raise grid.error(f"this is a second column '{header}'", column)
+            is_replicate = role_of(header) == "replicate"
+            labels[header] = tuple(map(tidy_replicate if is_replicate else tidy, cells))
+            columns.names.pop(column, None)
+    return labels

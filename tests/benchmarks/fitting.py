@@ -25,6 +25,8 @@ SOLVED = 1.92
 """The gap to the best known objective that counts as none."""
 HARD = ("Beer", "Chen", "Fujita", "Isensee", "Lucarelli", "Raimundez", "Zheng")
 EASY_LIMIT, HARD_LIMIT, PEER_LIMIT = 120, 600, 300
+OVERTIME = 10
+"""Seconds for which a fit goes on once it is solved."""
 CLEARLY_BETTER = 0.01
 
 
@@ -35,7 +37,12 @@ def our_fit(path, seed, goal, limit):
     unsolvable = np.full(len(reduced.parameters), np.nan)
     reduced.expand(unsolvable), reduced.gradient(unsolvable)  # compiles
     fit = Fit(time_limit=limit)
-    search = rc.Search(reduced, fit, seed)
+
+    def end_soon_if_solved(fraction, text):
+        if search.budget is fit and search.best.value <= goal:
+            search.budget = rc.Budget(time_limit=min((search.seconds + OVERTIME) / 0.9, limit))
+
+    search = rc.Search(reduced, fit, seed, end_soon_if_solved)
     stopped = fit.minimize(search)
     times = (
         step.seconds
@@ -69,11 +76,12 @@ def compare(name, path, known):
     seeds = SEEDS[:1] if name in HARD else SEEDS
     for seed in seeds:
         task, limit = (path, seed, known + SOLVED), HARD_LIMIT if name in HARD else EASY_LIMIT
+        if 2 * sum(run["seconds"] == math.inf for run in ours) > len(seeds):
+            break  # its median is settled
         ours.append(kept(f"{name}-{seed}-ratecraft", our_fit, *task, limit))
-        if 2 * sum(run["seconds"] == math.inf for run in theirs) > len(seeds):
-            continue  # its median is settled
-        theirs.append(kept(f"{name}-{seed}-pypesto", pypesto_peer.fit, *task, PEER_LIMIT))
-    seed, best = min(zip(seeds, ours, strict=True), key=lambda pair: pair[1]["objective"])
+        if not theirs or theirs[0]["seconds"] < math.inf:
+            theirs.append(kept(f"{name}-{seed}-pypesto", pypesto_peer.fit, *task, PEER_LIMIT))
+    seed, best = min(zip(seeds, ours, strict=False), key=lambda pair: pair[1]["objective"])
     confirmed = ""
     if best["objective"] < known - CLEARLY_BETTER:
         label = f"{name}-{seed}-amici-at-{best['objective']:.6f}"
@@ -106,7 +114,8 @@ def main(words=()):
         f"\nSeeds {SEEDS}, or the first on a hard problem, from random starts, with loading"
         " and compilation left out on both sides."
         f" Ratecraft has {EASY_LIMIT} s, or {HARD_LIMIT} s on a hard problem. pyPESTO has"
-        f" {PEER_LIMIT} s, and is stopped once it is within {SOLVED}."
+        f" {PEER_LIMIT} s, and no more seeds if it fails in the first. It is stopped once it is"
+        f" within {SOLVED}, and Ratecraft at most {OVERTIME} s later."
         " The best known values of Isensee, Raimundez and Schwen hold priors, whose constant terms"
         " may differ from those here, so a gap below 0 on them shows no better fit."
         f"\nRatecraft solves {sum(fast < math.inf for _, fast in times)} of {len(times)} problems"

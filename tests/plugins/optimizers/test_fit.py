@@ -171,3 +171,17 @@ def test_the_search_allows_as_many_steps_as_are_needed(decay, bounds):
     assert result.summary["fit"]["parameters"]["k"] == pytest.approx(25_000, rel=0.01)
     estimates = [result.summary["fit"]["parameters"][n] for n in result.problem.parameter_names]
     assert result.problem.limited(20_000).objective(estimates, 1e-5) == np.inf
+
+
+def test_rounds_agree_on_data_with_no_noise(tmp_path):
+    """Starts stall in the solver's error, anywhere along the start of C, which is truly 0."""
+    times = np.linspace(0, 5e4, 16)[1:]
+    made = 3000 * 2e-4 / (2e-4 - 3e-5) * (np.exp(-3e-5 * times) - np.exp(-2e-4 * times))
+    table = np.column_stack([times, 3000 * np.exp(-2e-4 * times), made])
+    np.savetxt(data := tmp_path / "data.csv", table, delimiter=",", header="t,A,C", comments="")
+    (model := tmp_path / "model.kin").write_text("A -> C : k1; C -> 0 : k2; A = 3000")
+    study = {"model": model, "data": data, "steps": [{"fit": {"rounds": 8, "stall": 40}}]}
+    fit = rc.run(study, tmp_path / "run").summary["fit"]
+    assert [fit["parameters"][k] for k in ("k1", "k2")] == pytest.approx([2e-4, 3e-5], rel=1e-5)
+    assert fit["stopped"] == "repeated"
+    assert fit["distinct_optima"] < 10

@@ -1,9 +1,16 @@
 """The fit step and the optimizers of Ratecraft."""
 
+from collections.abc import Callable
+
+from ratecraft.arrays import Floats
 from ratecraft.component import Component
 from ratecraft.hooks import hookimpl
+from ratecraft.problem import Problem
+from ratecraft.result import Figure
 from ratecraft_optimizers.annealing import SimulatedAnnealing
 from ratecraft_optimizers.bridges import CmaEs, DifferentialEvolution, ScipyLocal
+from ratecraft_optimizers.descent import TrustRegion
+from ratecraft_optimizers.figures import Curves
 from ratecraft_optimizers.fit import Fit
 from ratecraft_optimizers.genetic import GeneticAlgorithm
 from ratecraft_optimizers.hopping import BasinHopping
@@ -25,4 +32,10 @@ def ratecraft_components() -> list[type[Component]]:
         CmaEs,
         DifferentialEvolution,
         ScipyLocal,
+        TrustRegion,
     ]
+
+
+@hookimpl
+def ratecraft_plot_fit(problem: Problem) -> Callable[[Floats], Figure]:
+    return Curves(problem).figure

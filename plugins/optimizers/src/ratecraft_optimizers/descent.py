@@ -1,24 +1,25 @@
 """A bounded trust-region method that advances many starts in lock-step."""
 
 import math
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ratecraft.arrays import Bools
+from ratecraft.arrays import Bools, Floats
+from ratecraft.checkpoint import State
 from ratecraft.search import SEARCH_RTOL, End, Search
+from ratecraft.search.local import ROUGHER, Follow, LocalMethod
 from ratecraft_optimizers.steps import bounded_steps, secant_update
 
 Slots = NDArray[Any]
 """The state of the running starts, a record each."""
 
 _RADII = np.array([0.25, 0.75, 2])  # values cost far less than derivatives, so try several steps
-_ROUGHER = 100  # derivatives only propose a step, and values judge it
 _MEMORY = 6  # iterations over which a start's pace is measured
 
 
@@ -33,33 +34,53 @@ class Descent:
     patience: float = 1000
     """A start is dropped if this many iterations at its pace would leave it behind the best."""
     iterations: int = 500
+    tolerance: float | None = None
+    """In place of `precision`: a start has converged when its model promises less than this."""
+    fixed: Bools | None = None
+    """For each start, the coordinates that stay as they are."""
+    follow: Follow = lambda index, end: None
+    """May return a point from which a start that has ended goes on afresh."""
 
     @cached_property
     def coupled(self) -> Bools:
         """Which pairs of coordinates have shared any curvature so far."""
         return np.eye(self.search.size, dtype=bool)
 
-    def run(self, starts: Iterable[End]) -> Generator[tuple[int, End]]:
+    def run(
+        self,
+        starts: Iterable[End],
+        saved: State | None = None,
+        offer: Callable[[State], None] = lambda state: None,
+    ) -> Generator[tuple[int, End]]:
         """Adds the end of each start to the search, and yields it with the start's index.
 
-        A start is taken only when a slot is free, so it may depend on earlier ends.
+        A start is taken only when a slot is free, so it may depend on earlier ends. While
+        starts are left, a later run can go on with them from any state that `offer` is shown.
         """
         waiting, best, width = enumerate(starts), math.inf, self.search.width
-        slots = self._slots(list(islice(waiting, width)))
+        if saved:
+            slots, best, self.coupled[...] = saved["slots"], float(saved["best"]), saved["coupled"]
+            waiting = enumerate(starts, int(slots["index"].max()) + 1)
+        else:
+            slots = self._slots(list(islice(waiting, width)))
         try:
             while len(slots):
+                offer({"slots": slots, "best": np.array(best), "coupled": self.coupled})
                 self._expand(slots)
                 self._step(slots)
                 best = min(best, slots["value"].min())
                 converged, finished = self._judge(slots, best)
                 if not finished.any():
                     continue
-                leaving, slots = slots[finished], slots[~finished]
+                leaving, slots, fresh = slots[finished], slots[~finished], []
                 for slot, flag in zip(leaving, converged[finished].tolist(), strict=True):
-                    self.search.ends.append(_end(slot, flag))
-                    yield int(slot["index"]), self.search.ends[-1]
-                fresh = self._slots(list(islice(waiting, width - len(slots))))
-                slots = np.concatenate([slots, fresh])
+                    index, end = int(slot["index"]), _end(slot, flag)
+                    self.search.ends.append(end)
+                    yield index, end
+                    if (point := self.follow(index, end)) is not None:
+                        fresh.append((index, End(math.inf, point)))
+                fresh += islice(waiting, width - len(slots) - len(fresh))
+                slots = np.concatenate([slots, self._slots(fresh)])
         finally:
             self.search.ends += [_end(slot, False) for slot in slots]
 
@@ -67,14 +88,15 @@ class Descent:
         vector = (self.search.size,)
         slots = np.zeros(
             len(starts),
-            [(name, float) for name in ("index", "age", "value", "radius", "corrected")]
-            + [(name, float, vector) for name in ("point", "step", "gradient")]
+            [(name, float) for name in ("index", "age", "value", "radius", "corrected", "hope")]
+            + [(name, float, vector) for name in ("point", "step", "gradient", "free")]
             + [(name, float, 2 * vector) for name in ("curvature", "correction")]
             + [("past", float, (_MEMORY,))],
         )
         for slot, (index, start) in zip(slots, starts, strict=True):
             slot["index"], slot["value"], slot["point"] = index, start.value, start.point
         slots["radius"], slots["past"] = 0.1, np.inf
+        slots["free"] = 1 if self.fixed is None else ~self.fixed[slots["index"].astype(int)]
         return slots
 
     def _expand(self, slots: Slots) -> None:
@@ -85,11 +107,12 @@ class Descent:
             return
         if new.any():
             slots["value"][new] = self.search.evaluate(slots["point"][new], self.rtol)
-        rtol = self.rtol and self.rtol * _ROUGHER
+        rtol = self.rtol and self.rtol * ROUGHER
         value, gradient, curvature = self.search.expand(slots["point"][moved], rtol)
         broken = ~np.isfinite(value + gradient.sum(axis=1) + curvature.sum(axis=(1, 2)))
         gradient[broken], curvature[broken] = 0, 0
-        step = slots["step"][moved]
+        step, free = slots["step"][moved], slots["free"][moved]
+        gradient, curvature = gradient * free, curvature * free[:, None] * free[:, :, None]
         missing = gradient - slots["gradient"][moved] - np.matvec(curvature, step)
         slots["correction"][moved] = secant_update(slots["correction"][moved], step, missing)
         slots["gradient"][moved], slots["curvature"][moved] = gradient, curvature
@@ -103,6 +126,7 @@ class Descent:
         model = slots["curvature"] + corrected[:, None, None] * correction
         radii = slots["radius"][:, None] * _RADII
         steps, lengths = bounded_steps(points, gradient, model, radii)
+        steps *= slots["free"][:, None]
         trials = (points[:, None] + steps).reshape(-1, self.search.size)
         values = self.search.evaluate(trials, self.rtol).reshape(radii.shape)
 
@@ -111,6 +135,8 @@ class Descent:
         promised = -np.vecdot(step, gradient + np.matvec(model, step) / 2)
         trusted = gain > promised / 2
         growth = np.where(trusted, 1.5, np.where(gain > 0, 0.8, 0.15))
+        is_held_back = trusted & (lengths[best] > 0.9 * radii[best]) & (radii[best] < 0.05)
+        slots["hope"] = np.where(is_held_back, np.inf, np.maximum(promised, gain))
         radius = np.minimum(growth * np.minimum(radii, 4 * lengths)[best], 1)
         # A corrected model that misleads is given up, and the radius is not blamed.
         slots["radius"] = np.maximum(radius, slots["radius"] * (corrected & has_curvature))
@@ -128,11 +154,34 @@ class Descent:
     def _judge(self, slots: Slots, best: float) -> tuple[Bools, Bools]:
         """Which starts have converged, and which have finished for any reason."""
         gain = slots["past"][:, 0] - slots["value"]
-        negligible = self.precision * self.search.resolution
+        negligible = self.tolerance or self.precision * self.search.resolution
+        if self.tolerance:
+            gain = np.minimum(gain, slots["hope"])
         spent = slots["age"] > self.iterations
         converged = ~spent & ((gain < negligible) | (slots["radius"] < 1e-12))
         hopeless = self.patience * gain / _MEMORY < slots["value"] - best
         return converged, converged | hopeless | spent
+
+
+class TrustRegion(LocalMethod):
+    """Gauss–Newton steps within the bounds, with a quasi-Newton correction."""
+
+    name: ClassVar[str] = "trust-region"
+
+    def descend(
+        self,
+        search: Search,
+        starts: Floats,
+        fixed: Bools,
+        tolerance: float,
+        rtol: float | None,
+        follow: Follow,
+    ) -> None:
+        descent = Descent(
+            search, rtol, patience=math.inf, tolerance=tolerance, fixed=fixed, follow=follow
+        )
+        for _ in descent.run(End(math.inf, point) for point in starts):
+            search.ends.clear()
 
 
 def _end(slot: Any, converged: bool) -> End:

@@ -1,27 +1,15 @@
 """A fit's figures: data beside the model, and how the search went."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
-from ratecraft.arrays import Floats, Ints
-from ratecraft.dataset import Dataset
-from ratecraft.expression import Expr, substitute, symbol
-from ratecraft.plan import Plan, Readings
+from ratecraft.arrays import Floats
+from ratecraft.courses import courses, curves
 from ratecraft.problem import Problem
 from ratecraft.result import Figure, Panel, Series
 from ratecraft.search import Search
 from ratecraft_optimizers.optima import ranked
-
-
-class Course(NamedTuple):
-    """Measurements that lie on one curve in time."""
-
-    observable: int
-    experiment: int
-    formula: Expr
-    rows: Ints
 
 
 def of_search(search: Search) -> dict[str, Figure]:
@@ -49,93 +37,86 @@ def of_search(search: Search) -> dict[str, Figure]:
     }
 
 
-def of_fit(problem: Problem, estimates: Floats) -> Figure:
+def of_comparison(problem: Problem, estimates: Floats) -> dict[str, Figure]:
+    drawn = Curves(problem)
+    return {"fit": drawn.figure(estimates), "residuals": drawn.residuals(estimates)}
+
+
+class Curves:
     """For each observable its time courses, and its other rows against their predictions."""
-    data, predictions = problem.study.dataset, problem.predict(estimates)
-    rows, courses = data.measurements, _courses(data)
-    in_time: dict[int, list[Series]] = defaultdict(list)
-    left_over = np.ones(len(rows), dtype=bool)
-    for course, (times, values) in zip(courses, _curves(problem, estimates, courses), strict=True):
-        label = data.experiments[course.experiment].name or data.observables[course.observable].name
-        sd = rows.sd[course.rows]
-        in_time[course.observable] += [
-            Series(
-                label=label,
-                x=rows.time[course.rows],
-                y=rows.value[course.rows],
-                error=sd if np.isfinite(sd).all() else None,
-                style="points",
-            ),
-            Series(label=label, x=times, y=values),
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.data = problem, problem.study.dataset
+        self.courses = courses(self.data)
+        self.trace = curves(problem, self.courses)
+        self.labels = [
+            self.data.experiments[one.experiment].name or self.data.observables[one.observable].name
+            for one in self.courses
         ]
-        left_over[course.rows] = False
+        self.is_left_over = np.ones(len(self.data.measurements), dtype=bool)
+        for course in self.courses:
+            self.is_left_over[course.rows] = False
 
-    panels = []
-    for index, observable in enumerate(data.observables):
-        name = observable.name
-        scale = "linear" if observable.transformation == "linear" else "log"
-        if series := tuple(in_time[index]):
-            panels.append(Panel(title=name, x_label="time", y_label=name, series=series))
-        if (single := left_over & (rows.observable == index)).any():
-            x, y = predictions[single], rows.value[single]
-            span = [min(x.min(), y.min()), max(x.max(), y.max())]
-            series = (
-                Series(label=name, x=x, y=y, style="points"),
-                Series(label=name, x=span, y=span),
-            )
-            panels.append(
-                Panel(
-                    title=name,
-                    x_label="model",
-                    y_label="measured",
-                    x_scale=scale,
-                    y_scale=scale,
-                    series=series,
+    def figure(self, estimates: Floats) -> Figure:
+        rows = self.data.measurements
+        predictions = self.problem.predict(estimates) if self.is_left_over.any() else rows.value
+        in_time = self._points(rows.value, rows.sd)
+        traced = zip(self.courses, self.labels, self.trace(estimates[None]), strict=True)
+        for course, label, (times, values) in traced:
+            in_time[course.observable].append(Series(label=label, x=times, y=values[0]))
+        panels = []
+        for index, observable in enumerate(self.data.observables):
+            name = observable.name
+            if series := tuple(in_time[index]):
+                panels.append(Panel(title=name, x_label="time", y_label=name, series=series))
+            if (single := self.is_left_over & (rows.observable == index)).any():
+                x, y = predictions[single], rows.value[single]
+                span = [min(x.min(), y.min()), max(x.max(), y.max())]
+                series = (
+                    Series(label=name, x=x, y=y, style="points"),
+                    Series(label=name, x=span, y=span),
                 )
+                scale = "linear" if observable.transformation == "linear" else "log"
+                axes = {
+                    "x_label": "model",
+                    "y_label": "measured",
+                    "x_scale": scale,
+                    "y_scale": scale,
+                }
+                panels.append(Panel(title=name, series=series, **axes))
+        return Figure(title="Data and fit", panels=tuple(panels))
+
+    def residuals(self, estimates: Floats) -> Figure:
+        rows = self.data.measurements
+        predictions, residuals = self.problem.predict(estimates), self.problem.residuals(estimates)
+        in_time, panels = self._points(residuals), []
+        for index, observable in enumerate(self.data.observables):
+            single = self.is_left_over & (rows.observable == index)
+            others = Series(
+                label=observable.name, x=predictions[single], y=residuals[single], style="points"
             )
-    return Figure(title="Data and fit", panels=tuple(panels))
+            for x_label, series in (("time", in_time[index]), ("model", [others])):
+                if len(x := np.concatenate([[], *(one.x for one in series)])):
+                    zero = Series(label="", x=[x.min(), x.max()], y=[0, 0], style="dashes")
+                    axes = {"x_label": x_label, "y_label": "(data − model) / noise"}
+                    panels.append(Panel(title=observable.name, series=(zero, *series), **axes))
+        return Figure(title="Residuals", panels=tuple(panels))
+
+    def _points(self, values: Floats, sd: Floats | None = None) -> dict[int, list[Series]]:
+        """By observable."""
+        points, times = defaultdict(list), self.data.measurements.time
+        for (observable, _, _, rows), label in zip(self.courses, self.labels, strict=True):
+            y, errors = values[rows], {}
+            if sd is not None and np.isfinite(sd[rows]).any():
+                errors = _errors(y, sd[rows], self.data.observables[observable].transformation)
+            series = Series(label=label, x=times[rows], y=y, style="points", **errors)
+            points[observable].append(series)
+        return points
 
 
-def _courses(data: Dataset) -> list[Course]:
-    rows = data.measurements
-    timed = np.flatnonzero(np.isfinite(rows.time))
-    keys = np.column_stack([rows.observable, rows.experiment, rows.placeholders])[timed]
-    by_key = defaultdict(list)
-    by_curve: dict[tuple[int, int, Expr], list[int]] = defaultdict(list)
-    for row, key in zip(timed.tolist(), keys.tolist(), strict=True):
-        by_key[tuple(key)].append(row)
-    for (observable, experiment, placeholders), members in by_key.items():
-        meanings = {symbol(name): value for name, value in data.placeholders[placeholders].items()}
-        formula = substitute(data.observables[observable].formula, meanings)
-        by_curve[observable, experiment, formula] += members
-    return [
-        Course(*curve, np.array(members))
-        for curve, members in by_curve.items()
-        if np.ptp(rows.time[members]) > 0
-    ]
-
-
-def _curves(
-    problem: Problem, estimates: Floats, courses: list[Course]
-) -> list[tuple[Floats, Floats]]:
-    """Each course on a grid that is fine overall, and finer where the measurements crowd."""
-    if not courses:
-        return []
-    study, grids = problem.study, []
-    fractions = np.linspace(0, 1, np.clip(10_000 // len(courses), 10, 100))
-    for course in courses:
-        start = study.dataset.experiments[course.experiment].start
-        knots = np.union1d(study.dataset.measurements.time[course.rows], [start])
-        even = start + (knots[-1] - start) * fractions[:-1]
-        grids.append(np.union1d(np.quantile(knots, fractions), even))
-    sizes = [len(grid) for grid in grids]
-    formulas = {formula: index for index, formula in enumerate({c.formula: 0 for c in courses})}
-    readings = Readings(
-        tuple(formulas),
-        np.repeat([formulas[course.formula] for course in courses], sizes),
-        np.concatenate(grids),
-        np.repeat([course.experiment for course in courses], sizes),
-    )
-    plan = Plan(study.model, problem.parameter_names, study.dataset.experiments, readings)
-    values = problem.simulator.prepare(plan).run(estimates[None], problem.options).values[0]
-    return list(zip(grids, np.split(values, np.cumsum(sizes)[:-1]), strict=True))
+def _errors(values: Floats, sd: Floats, transformation: str) -> dict[str, Floats]:
+    """The standard deviation is that of the transformed value."""
+    if transformation == "linear":
+        return {"error": sd}
+    factor = (10 if transformation == "log10" else np.e) ** sd
+    return {"error": values * (1 - 1 / factor), "error_above": values * (factor - 1)}

@@ -1,44 +1,27 @@
 """The fit step."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, JsonValue, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, model_validator
 
-from ratecraft import registry
-from ratecraft.errors import InputError, suggest
+from ratecraft.choice import AS_CHOICE, chosen_from, nested
+from ratecraft.errors import InputError
+from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 from ratecraft.search import Budget, Optimizer, Search
 from ratecraft.step import Context, Step
+from ratecraft_optimizers.edges import noise_levels
 from ratecraft_optimizers.hopping import BasinHopping
 from ratecraft_optimizers.optima import refine
 from ratecraft_optimizers.outcome import Outcome
+from ratecraft_optimizers.seeding import descend_from_increments
+from ratecraft_optimizers.widening import MOST_WIDENINGS, widen
 
 _SEARCH_SHARE = 0.9  # of each limit; the rest is kept for refinement
 _DEFAULT_SECONDS = 600
-
-
-def _name_and_options(choice: Any) -> tuple[str, Mapping[str, Any]]:
-    if isinstance(choice, str):
-        return choice, {}
-    if isinstance(choice, Mapping) and len(choice) == 1:
-        ((name, options),) = choice.items()
-        if isinstance(options or {}, Mapping):
-            return str(name), options or {}
-    raise ValueError("the optimizer must be a name, or one name with options: {pso: {swarms: 4}}")
-
-
-def _create(choice: Any) -> Optimizer:
-    if isinstance(choice, Optimizer):
-        return choice
-    return registry.create(Optimizer, *_name_and_options(choice))
-
-
-Choice = Annotated[
-    Optimizer,
-    PlainValidator(_create, json_schema_input_type=str | dict[str, dict[str, JsonValue]]),
-    PlainSerializer(lambda optimizer: {optimizer.name: optimizer.model_dump(mode="json")}),
-]
+_LIMITS = ("target", "time_limit", "max_evaluations")
 
 
 class Fit(Step, Budget):
@@ -46,7 +29,9 @@ class Fit(Step, Budget):
 
     name: ClassVar[str] = "fit"
 
-    optimizer: Choice = Field(default_factory=BasinHopping)
+    optimizer: Annotated[Optimizer, chosen_from(Optimizer), AS_CHOICE] = Field(
+        default_factory=BasinHopping
+    )
     """A name. Its options go beside it, or under it as in `{pso: {swarms: 4}}`."""
     refine: bool = True
     """Whether to descend from the optimizer's best points with the trust-region method."""
@@ -62,20 +47,7 @@ class Fit(Step, Budget):
     @model_validator(mode="before")
     @classmethod
     def _nest_options(cls, given: Any) -> Any:
-        """Moves the keys that are not the step's under the optimizer."""
-        if not isinstance(given, Mapping) or given.keys() <= cls.model_fields.keys():
-            return given
-        name, nested = _name_and_options(given.get("optimizer", BasinHopping.name))
-        known = type(registry.create(Optimizer, name)).model_fields
-        beside = {key: value for key, value in given.items() if key not in cls.model_fields}
-        for key in beside:
-            if key not in known:
-                nearest = suggest(str(key), [*known, *cls.model_fields])
-                raise ValueError(f"neither fit nor '{name}' has an option '{key}'.{nearest}")
-            if key in nested:
-                raise ValueError(f"'{key}' is given both beside '{name}' and under it")
-        own = {key: value for key, value in given.items() if key not in beside}
-        return own | {"optimizer": {name: {**nested, **beside}}}
+        return nested(given, cls, Optimizer, BasinHopping.name)
 
     def check(self, context: Context) -> None:
         if not context.problem.parameters:
@@ -83,23 +55,41 @@ class Fit(Step, Budget):
         Search(context.problem.reduced())  # refuses bounds that cannot be searched
 
     def run(self, context: Context) -> StepResult:
-        problem = context.problem
-        reduced = problem.reduced()
-        search = Search(reduced, self, context.rng, context.progress)
-        stopped = self.minimize(search)
-        estimates = reduced.completed(search.box.natural(search.best.point))
-        return Outcome(problem, estimates, search, self.optimizer.name, stopped).result()
+        searched = self._searched(context.problem)
+        search = Search(searched, self, context.rng, context.progress, context.checkpoint)
+        outcome = Outcome(context.problem, searched, search, self.optimizer)
+        context.provisional = outcome.so_far
+        follow = partial(widen, context, outcome, self._searched, self.refine)
+        if self._is_default and search.size and not searched.score.caveat:
+            search.run(partial(descend_from_increments, searched), _SEARCH_SHARE)
+            follow()
+        for _ in range(MOST_WIDENINGS):
+            outcome.stopped = self.minimize(search, outcome.note_trials)
+            if not follow() or outcome.stopped in _LIMITS:
+                break
+            search.ends = [search.best]  # so far from the old optimum, the search is no evidence
+        return outcome.result()
 
-    def minimize(self, search: Search) -> str:
+    def minimize(self, search: Search, before_refining: Callable[[], None] = lambda: None) -> str:
         """Leaves the best point in `search.best`, and returns why the search stopped."""
         if not search.size:
             stopped = "closed_form"
             search.evaluate(search.sample(1))
-        elif self.refine:
-            stopped = search.run(self.optimizer.minimize, _SEARCH_SHARE)
-            if (last := search.run(refine)) != "finished":
-                stopped = last
         else:
-            stopped = search.run(self.optimizer.minimize)
+            stopped = search.run(self.optimizer.minimize, _SEARCH_SHARE if self.refine else 1)
+            before_refining()
+            if self.refine and (last := search.run(refine)) != "finished":
+                stopped = last
         search.conclude()
         return stopped
+
+    @property
+    def _is_default(self) -> bool:
+        return isinstance(self.optimizer, BasinHopping)
+
+    def _searched(self, problem: Problem) -> Problem:
+        """An optimizer that was asked for by name is given something to search."""
+        reduced = problem.reduced()
+        if reduced.parameters or self._is_default:
+            return reduced
+        return problem.reduced(set(problem.parameter_names) - noise_levels(problem))

@@ -9,10 +9,12 @@ import numpy as np
 from pydantic import PositiveInt
 
 from ratecraft.arrays import Floats
+from ratecraft.checkpoint import State
 from ratecraft.search import End, Optimizer, Search
+from ratecraft.search.controller import as_ends, as_rows
 from ratecraft_optimizers.descent import Descent
 from ratecraft_optimizers.grafting import graft
-from ratecraft_optimizers.optima import clearly_worse, ranked, same
+from ratecraft_optimizers.optima import best_since, clearly_worse, ranked, same
 from ratecraft_optimizers.population import reflect, rounds
 
 _CANDIDATES = 4  # each start is the best of this many
@@ -37,7 +39,7 @@ class BasinHopping(Optimizer):
         for _ in rounds(search, self.rounds):
             earlier = len(search.ends)
             _Round(search).run(self.stall or 100 + 15 * search.size)
-            winners = ranked(winners + ranked(search.ends[earlier:])[:1])
+            winners = ranked(winners + best_since(search, earlier))
             agreed = sum(same(search, winners[0], winner) for winner in winners)
             if not winners or (agreed >= self.repeats and search.budget.target is None):
                 break
@@ -54,19 +56,49 @@ class _Round:
         self.descent = Descent(search)
         self.donors: list[End] = []
         """Recent ends that are worse than the best, but may be better in part."""
+        self.waiting: list[End] = []
+        self.idle, self.has_grafted = 0, False
 
     def run(self, stall: int) -> None:
-        search, idle = self.search, 0
-        with closing(self.descent.run(self._starts())) as descents:
+        search = self.search
+        if search.has_start:  # which no rival may displace
+            self._queue(None, End(math.inf, search.sample(1)[0]))
+        if saved := search.restore():
+            self._restore(saved)
+        with closing(self.descent.run(self._starts(), saved, self._offer)) as descents:
             for index, end in descents:
                 if (parent := self.parents[index]) and same(search, parent, end):
                     search.ends.pop()  # falling back is not finding again
                 best = self.elite[0] if self.elite else end
-                idle = 0 if end.value < best.value and not same(search, best, end) else idle + 1
+                is_gain = end.value < best.value and not same(search, best, end)
+                self.idle = 0 if is_gain else self.idle + 1
                 self.donors += ranked([best, end])[1:]
                 self._admit(end)
-                if idle >= stall:
+                if self.idle >= stall:
                     break
+
+    def _offer(self, descent: State) -> None:
+        """Without states, the log of a long round's curvatures would take gigabytes."""
+
+        def state() -> State:
+            nobody = End(math.nan, np.zeros(self.search.size))
+            return {
+                "elite": as_rows(self.elite),
+                "donors": as_rows(self.donors),
+                "waiting": as_rows(self.waiting),
+                "parents": as_rows([one or nobody for one in self.parents]),
+                "counts": np.array([self.idle, self.has_grafted]),
+                **descent,
+            }
+
+        self.search.offer(state)
+
+    def _restore(self, saved: State) -> None:
+        self.elite, self.donors, self.waiting, parents = (
+            as_ends(saved[name]) for name in ("elite", "donors", "waiting", "parents")
+        )
+        self.parents = [None if math.isnan(one.value) else one for one in parents]
+        self.idle, self.has_grafted = saved["counts"].tolist()
 
     def _admit(self, end: End) -> None:
         elite: list[End] = []
@@ -76,22 +108,31 @@ class _Round:
         self.elite = elite[:_ELITE]
 
     def _starts(self) -> Iterator[End]:
-        search = self.search
-        if search.has_start:  # which no rival may displace
-            self.parents.append(None)
-            yield End(math.inf, search.sample(1)[0])
         while True:
-            donors, self.donors = self.donors, []
-            if donors and (grafted := graft(search, self.elite[0], donors, self.descent.coupled)):
-                self.parents.append(self.elite[0])
-                self._admit(grafted)
-                yield grafted
-            parents = [self._parent() for _ in range(min(search.width // 2, 8))]
-            points = np.stack([self._hops(one) if one else self._fresh() for one in parents])
-            values = search.evaluate(points.reshape(-1, search.size)).reshape(points.shape[:2])
-            for parent, candidates, scores in zip(parents, points, values, strict=True):
-                self.parents.append(parent)
-                yield End(scores.min(), candidates[scores.argmin()])
+            if not self.waiting:
+                self.has_grafted = not self.has_grafted and self._graft()
+                if not self.has_grafted:
+                    self._breed()
+            yield self.waiting.pop(0)
+
+    def _graft(self) -> bool:
+        donors, self.donors = self.donors, []
+        if donors and (grafted := graft(self.search, self.elite[0], donors, self.descent.coupled)):
+            self._queue(self.elite[0], grafted)
+            self._admit(grafted)
+        return bool(self.waiting)
+
+    def _breed(self) -> None:
+        search = self.search
+        parents = [self._parent() for _ in range(min(search.width // 2, 8))]
+        points = np.stack([self._hops(one) if one else self._fresh() for one in parents])
+        values = search.evaluate(points.reshape(-1, search.size)).reshape(points.shape[:2])
+        for parent, candidates, scores in zip(parents, points, values, strict=True):
+            self._queue(parent, End(scores.min(), candidates[scores.argmin()]))
+
+    def _queue(self, parent: End | None, start: End) -> None:
+        self.parents.append(parent)
+        self.waiting.append(start)
 
     def _parent(self) -> End | None:
         rng, is_early = self.search.rng, len(self.parents) < min(2 * self.search.width, 32)

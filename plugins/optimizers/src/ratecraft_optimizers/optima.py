@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ratecraft.arrays import Floats
 from ratecraft.search import End, Search
 from ratecraft_optimizers.descent import Descent
 
 _REFINED = 16
+_PROBED = 4  # at one point, the solver may be right by chance
 
 
 class Optimum(NamedTuple):
@@ -24,12 +26,13 @@ def ranked(ends: list[End]) -> list[End]:
 
 def same(search: Search, first: End, second: End) -> bool:
     """By value too, since a parameter that the data do not determine may end anywhere."""
-    return abs(first.value - second.value) <= search.resolution or _distance(first, second) < 1e-4
+    is_level = abs(first.value - second.value) <= max(search.resolution, search.blur)
+    return is_level or _distance(first, second) < 1e-4
 
 
 def clearly_worse(search: Search, end: End, than: End) -> bool:
     """Starts that crawl along one valley stop a few resolutions apart."""
-    return end.value - than.value > 10 * search.resolution
+    return end.value - than.value > 10 * max(search.resolution, search.blur)
 
 
 def optima(search: Search) -> list[Optimum]:
@@ -41,6 +44,32 @@ def optima(search: Search) -> list[Optimum]:
         elif end.converged and clearly_worse(search, end, found[-1].end):
             found.append(Optimum(end, 1))
     return [Optimum(end, max(count, 1)) for end, count in found]
+
+
+def best_since(search: Search, first: int) -> list[End]:
+    """The best of the ends from this index on, if any has a value, fit to compare with others.
+
+    Where the data have hardly any noise, starts stall wherever the solver's error hides the way.
+    Such ends have not converged, and the best of them goes on at the tight tolerance.
+    """
+    ends = ranked(search.ends[first:])
+    if not ends or _solver_errors(search, ends[:_PROBED]).max() <= search.resolution:
+        return ends[:1]
+    is_sure = _solver_errors(search, ends) <= search.resolution / 100
+    deque(Descent(search, rtol=None).run(ends[:1]), maxlen=0)
+    polished = search.ends.pop()
+    blur = float(abs(search.evaluate(polished.point) - polished.value))
+    if polished.value - search.best.value <= blur < math.inf:
+        search.blur = blur
+    search.ends[first:] = [
+        end if sure else end._replace(converged=False)
+        for end, sure in zip(ends, is_sure, strict=True)
+    ]
+    return ranked([polished]) or ends[:1]
+
+
+def _solver_errors(search: Search, ends: list[End]) -> Floats:
+    return abs(search.evaluate([end.point for end in ends], None) - [end.value for end in ends])
 
 
 def refine(search: Search) -> None:

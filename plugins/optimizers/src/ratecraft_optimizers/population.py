@@ -12,9 +12,12 @@ from ratecraft.search import End, Search
 class Population:
     """Independent groups of points that advance together, so that they fill one batch."""
 
-    def __init__(self, search: Search, groups: int, members: int) -> None:
+    def __init__(
+        self, search: Search, groups: int, members: int, corner: Floats | float = 0, side: float = 1
+    ) -> None:
         self._search = search
-        self.points = search.sample(groups * members).reshape(groups, members, search.size)
+        points = corner + side * search.sample(groups * members)
+        self.points = points.reshape(groups, members, search.size)
         self.values = self.evaluate(self.points)
 
     def evaluate(self, points: Floats) -> Floats:
@@ -37,9 +40,11 @@ class Population:
 
 
 @contextmanager
-def population(search: Search, groups: int, members: int) -> Iterator[Population]:
+def population(
+    search: Search, groups: int, members: int, corner: Floats | float = 0, side: float = 1
+) -> Iterator[Population]:
     """Each group's best member becomes an end of the search, however the block is left."""
-    living = Population(search, groups, members)
+    living = Population(search, groups, members, corner, side)
     try:
         yield living
     finally:

@@ -1,0 +1,3 @@
+model: gene-transcription.kin
+data: gene-transcription.csv
+steps: [ranges, fit]

@@ -1,0 +1,3 @@
+model: goutsias.kin
+data: goutsias.csv
+steps: [ranges, fit]

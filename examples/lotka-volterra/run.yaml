@@ -1,0 +1,3 @@
+model: lotka-volterra.kin
+data: lotka-volterra.csv
+steps: [ranges, fit]

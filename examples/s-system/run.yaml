@@ -1,0 +1,3 @@
+model: s-system.ode
+data: s-system.csv
+steps: [ranges, fit]

@@ -14,3 +14,9 @@ parameters:
   s1: {bounds: [1e-3, 1e3], start: 0.616595}
   s2: {bounds: [1e-3, 1e3], start: 0.457088}
 seed: 1
+steps:
+  - structure
+  - fit
+  - profile
+  - design
+  - predict: {select: [pSTAT, tSTAT, 2*x3/(x1 + x2 + 2*x3)]}

@@ -1,0 +1,5 @@
+model: pathway.kin
+data: samples.csv
+seed: 1
+steps:
+  - perturbation: {}

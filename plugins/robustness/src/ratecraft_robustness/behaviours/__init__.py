@@ -1,0 +1,1 @@
+"""What a design should do, as objectives that need no data."""

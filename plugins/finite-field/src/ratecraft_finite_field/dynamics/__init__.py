@@ -1,0 +1,1 @@
+"""What a network does in the long run."""

@@ -1,0 +1,1 @@
+"""From measured expression to levels."""

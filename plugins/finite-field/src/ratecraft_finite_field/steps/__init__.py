@@ -1,0 +1,1 @@
+"""The steps: `options` defines them all, and each has a module for its work."""

@@ -1,13 +1,24 @@
-"""Figures of Ratecraft results."""
+"""Figures and the report of a run."""
 
-from typing import ClassVar
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
+from ratecraft.command import Command
 from ratecraft.component import Component
+from ratecraft.errors import InputError
+from ratecraft.files import write_atomically
 from ratecraft.formats import FigureWriter
 from ratecraft.hooks import hookimpl
 from ratecraft.result import Figure
 
+if TYPE_CHECKING:
+    from ratecraft.run_result import RunResult
+
+REPORT = "report.html"
 PANELS_A_PAGE = 25
+ROWS_A_PAGE = 12
 
 
 class Png(FigureWriter):
@@ -17,17 +28,57 @@ class Png(FigureWriter):
     suffixes: ClassVar[tuple[str, ...]] = (".png",)
 
     def write(self, figure: Figure, stem: str) -> dict[str, bytes]:
-        from ratecraft_report.drawing import draw_page
+        from ratecraft_report.drawing import layout, pixels
 
-        files = {}
-        for page, first in enumerate(range(0, len(figure.panels), PANELS_A_PAGE), 1):
-            panels = figure.panels[first : first + PANELS_A_PAGE]
-            files[f"{stem}-{page}.png" if first else f"{stem}.png"] = draw_page(
-                figure.title, panels
-            )
+        sketches, files = layout.sketches(figure), {}
+        size = figure.columns * ROWS_A_PAGE if figure.columns else PANELS_A_PAGE
+        for page, first in enumerate(range(0, len(sketches), size), 1):
+            shown = sketches[first : first + size]
+            columns = min(figure.columns or math.ceil(math.sqrt(len(shown))), len(shown))
+            name = f"{stem}-{page}.png" if first else f"{stem}.png"
+            files[name] = pixels.page(figure.title, shown, columns)
         return files
+
+
+class Report(Command):
+    """Write the HTML report of a run, finished or not."""
+
+    name: ClassVar[str] = "report"
+    short_flags: ClassVar[dict[str, str]] = {"output": "-o"}
+
+    folder: Path
+    """A run folder."""
+    output: Path | None = None
+    """A new file [default: report.html in the folder]."""
+
+    def run(self) -> None:
+        from ratecraft.run_result import load_result
+
+        if self.output and self.output.exists():
+            raise InputError("this file exists: choose another name", self.output)
+        path = self.output or self.folder / REPORT
+        _write_report(load_result(self.folder), path)
+        print(f"Wrote {path}", file=sys.stderr)
+
+
+def _write_report(run: "RunResult", path: Path) -> None:
+    from ratecraft_report.page import document
+
+    write_atomically(path, document(run))
 
 
 @hookimpl
 def ratecraft_components() -> list[type[Component]]:
-    return [Png]
+    return [Png, Report]
+
+
+@hookimpl
+def ratecraft_after_run(run: "RunResult") -> None:
+    _write_report(run, run.folder / REPORT)
+
+
+@hookimpl
+def ratecraft_html(result: object) -> str | None:
+    from ratecraft_report.page import fragment
+
+    return fragment(result)

@@ -1,0 +1,1 @@
+"""Figures are laid out once as plain shapes, which become pixels or SVG."""

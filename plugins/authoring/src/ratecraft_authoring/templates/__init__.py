@@ -1,0 +1,1 @@
+"""The components that `new-plugin` starts from, each named `example`."""

@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint conformance bench
+.PHONY: install demo test lint docs conformance bench
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt $(wildcard core/pyproject.toml plugins/*/pyproject.toml)
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev,dask,ui]"
 	touch $@
 
 .venv/peers: .venv/installed
@@ -26,8 +26,12 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: install
+	$(BIN)/python docs/write_reference.py
+	$(BIN)/mkdocs build --quiet
+
 conformance: install
-	$(BIN)/pytest -n auto -m "" tests/conformance
+	$(BIN)/pytest -n auto -m conformance
 
 bench: .venv/peers
 	$(BIN)/python tests/benchmarks $(ONLY)

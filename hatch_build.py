@@ -17,6 +17,11 @@ class MemberMetadata(MetadataHookInterface):
         metadata["version"] = core["version"]
         metadata["scripts"] = core["scripts"]
         metadata["dependencies"] = sorted(required - {member["name"] for member in members})
+        metadata["optional-dependencies"] = self.config["extras"] | {
+            extra: needs
+            for member in members
+            for extra, needs in member.get("optional-dependencies", {}).items()
+        }
         metadata["entry-points"] = {
             "ratecraft": {
                 name: module

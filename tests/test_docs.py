@@ -1,6 +1,8 @@
-"""Runs the Python blocks of each page, in order, in a scratch copy of the examples."""
+"""Runs the examples of each page, in order, in a scratch copy of the example studies."""
 
 import re
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -36,6 +38,21 @@ def test_page_runs(page, tmp_path):
     (folder / "examples").symlink_to(folder)  # pages may also name files from the repository's root
     script = tmp_path / f"{page.name}.py"
     script.write_text(script_of(page.read_text("utf-8")), "utf-8")
+    if page.name == "tutorial.md":
+        for command in re.findall(r"^ratecraft .*", page.read_text("utf-8"), re.MULTILINE):
+            subprocess.run([sys.executable, "-m", *shlex.split(command)], cwd=folder, check=True)
     # A process for each page, since a page may register plugins.
     done = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_reference_is_current():
+    written = "\n".join(runpy.run_path(str(ROOT / "docs/write_reference.py"))["lines"]())
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == written, "run `make docs`"
+
+
+def test_the_site_builds_with_no_broken_link(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Tutorial" in (tmp_path / "tutorial.html").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""Prints benchmarks as Markdown: all but the long `fitting`, or one, on the cases given.
+"""Prints benchmarks as Markdown: those of speed but the long `fitting`, or one, on the cases given.
 
 python tests/benchmarks [NAME [CASE ...]]
 """
@@ -11,7 +11,11 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1]))
 os.environ["OMP_NUM_THREADS"] = "1"
 
-BENCHMARKS = ("simulation", "startup", "search", "evaluation", "gradients", "readers")
+BENCHMARKS = (
+    *("simulation", "stochastic", "steady", "startup", "readers", "search", "evaluation"),
+    *("gradients", "kinfer", "profiles", "sampling", "design", "networks", "front", "cluster"),
+    "steps",
+)
 
 for name in sys.argv[1:2] or BENCHMARKS:
     importlib.import_module(name).main(*filter(None, [sys.argv[2:]]))

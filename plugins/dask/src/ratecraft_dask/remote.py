@@ -1,8 +1,7 @@
 """A simulation whose larger batches are cut up and solved by a cluster's workers."""
 
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,15 +11,18 @@ from typing import Any
 import numpy as np
 from distributed import KilledWorker
 
-from ratecraft.arrays import Floats
+from ratecraft.arrays import Floats, Ints
 from ratecraft.errors import RunError
 from ratecraft.plan import Plan
 from ratecraft.simulator import Simulation, Simulator, Solution, SolveOptions
 
 _FIRST_GUESS = 1e-3  # seconds a set
-_LEAST_SHARE = 0.1  # seconds of work, beside which a task's own cost is small
+_LEAST_SHARE = 0.25  # seconds of work, beside which a task's own cost is small
 _MOST_BYTES_A_SECOND = 2e7  # of work; larger results would make the network the limit
 _PATIENCE = 1  # seconds between checks that any worker is left
+
+_Solved = tuple[float, Sequence[Any]]
+"""The seconds taken; the values, the failures and any derivatives."""
 
 
 @dataclass
@@ -40,8 +42,7 @@ class _Job:
 
 def _solve(
     job: _Job, method: str, options: SolveOptions, sets: Floats, *weights: Floats
-) -> tuple[float, Sequence[Any]]:
-    """The seconds taken; the values, the failures and any derivatives."""
+) -> _Solved:
     solver = getattr(job.simulation, method)
     began = time.perf_counter()
     found = solver(sets, options, *(lambda _, given=one: given for one in weights))
@@ -87,18 +88,12 @@ class RemoteSimulation(Simulation):
         client, kind = self._client(), (method, options.rtol)
         seconds, size = self._costs.get(kind, (_FIRST_GUESS, 0))
         work, is_bulky = len(sets) * seconds, size > _MOST_BYTES_A_SECOND * seconds
-        parts = []
+        solved = None
         if client is not None and work > self._least and not (is_bulky and self._least):
-            parts = self._remotely(client, method, options, work, sets, *weights)
-        parts = parts or [_solve(self._job, method, options, sets, *weights)]
-        values, failed, *derivatives = (
-            np.concatenate(pieces) if pieces[1:] else pieces[0]
-            for pieces in zip(*(arrays for _, arrays in parts), strict=True)
-        )
-        spent, received = (
-            sum(own for own, _ in parts),
-            sum(a.nbytes for a in (values, *derivatives)),
-        )
+            solved = self._remotely(client, method, options, work, sets, *weights)
+        spent, arrays = solved or _solve(self._job, method, options, sets, *weights)
+        values, failed, *derivatives = arrays
+        received = sum(array.nbytes for array in arrays)
         self._costs[kind] = spent / max(len(sets), 1), received / max(len(sets), 1)
 
         def explain(index: int) -> str:
@@ -108,44 +103,45 @@ class RemoteSimulation(Simulation):
 
     def _remotely(
         self, client: Any, method: str, options: SolveOptions, work: float, *arrays: Floats
-    ) -> list[Any]:
-        """Dask repeats the work of a worker that dies. Empty if none is left."""
+    ) -> _Solved | None:
+        """Dask repeats the work of a worker that dies. None if no worker is left."""
+        # Neighbouring sets tend to cost alike, so shares of shuffled ones are more even.
+        order = np.random.default_rng(0).permutation(len(arrays[0]))
         try:
             threads = [at for at, count in client.nthreads().items() for _ in range(count)]
             if not threads:
-                return []
+                return None
             if self._sent is None:  # as a task, since scattered data die with their worker
                 self._sent = client.submit(_Job, self._job.simulator, self._job.plan, pure=False)
-            cuts = _cuts(len(arrays[0]), len(threads), work)
-            shares = zip(*(np.split(array, cuts) for array in arrays), strict=True)
             call = (_solve, self._sent, method, replace(options, workers=1))
             free: SimpleQueue[str] = SimpleQueue()
             for worker in threads:
                 free.put(worker)
             futures = []
-            for share in shares:
+            for rows in _shares(order, len(threads), work):
                 if (worker := _next_free(client, free)) is None:
-                    return []
+                    return None
+                share = (array[rows] for array in arrays)
                 # Left to itself, Dask sends most shares to the worker that made the job.
                 place = {"workers": [worker], "allow_other_workers": True}
                 futures.append(client.submit(*call, *share, pure=False, **place))
                 futures[-1].add_done_callback(lambda _, worker=worker: free.put(worker))
             if not all(_next_free(client, free) for _ in threads):
-                return []
-            return list(client.gather(futures))
+                return None
+            seconds, parts = zip(*client.gather(futures), strict=True)
         except (KilledWorker, CancelledError, OSError) as error:
             raise RunError(f"the Dask cluster failed: {error}. Go on with --resume") from None
+        back = order.argsort()
+        return sum(seconds), [np.concatenate(pieces)[back] for pieces in zip(*parts, strict=True)]
 
 
-def _cuts(count: int, threads: int, work: float) -> list[int]:
-    """Shares shrink towards the end of a batch, so that all threads finish together."""
-    least = min(math.ceil(count * _LEAST_SHARE / work), math.ceil(count / threads))
-    cuts = [0]
-    while (left := count - cuts[-1]) > 0:
-        cuts += [
-            cuts[-1] + max(2 * left // (3 * threads), least) * n for n in range(1, threads + 1)
-        ]
-    return [cut for cut in cuts if 0 < cut < count]
+def _shares(rows: Ints, threads: int, work: float) -> Iterator[Ints]:
+    """Rounds of one share a thread. They shrink, so that all threads finish together."""
+    least = threads * max(len(rows) * _LEAST_SHARE / work, 1)
+    while len(rows):
+        count = len(rows) if len(rows) < 3 * least else 2 * len(rows) // 3
+        yield from np.array_split(rows[:count], min(threads, count))
+        rows = rows[count:]
 
 
 def _next_free(client: Any, free: SimpleQueue[str]) -> str | None:

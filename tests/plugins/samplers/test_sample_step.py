@@ -10,6 +10,8 @@ import ratecraft as rc
 from ratecraft import checkpoint, registry
 from ratecraft.errors import InputError
 from ratecraft.step import Step
+from ratecraft_samplers.exact_rows import repeated_starts
+from studies import plugin
 
 TIMES = np.arange(1.0, 9.0)
 DATA = 10 - 0.5 * TIMES + 0.2 * np.array([1, -1, -1.5, 1, -0.5, 1, 1.2, -1])
@@ -19,9 +21,9 @@ STUDENT = stats.t(len(TIMES) - 1, SLOPE, np.sqrt(VARIANCE / (TIMES @ TIMES)))
 NEAR = {"explore": False}
 
 
-def run(folder, sample=None, name="run", bounds=(0, 1), objective="gaussian", **options):
+def run(folder, sample=None, name="run", bounds=(0, 1), objective="gaussian", first="", **options):
     rows = "".join(f"{t},{a}\n" for t, a in zip(TIMES, DATA, strict=True))
-    (folder / "data.csv").write_text("time,A\n" + rows)
+    (folder / "data.csv").write_text("time,A\n" + first + rows)
     (folder / "model.ode").write_text("dA/dt = -v\nA = 10\n")
     given = {
         "model": folder / "model.ode",
@@ -57,6 +59,50 @@ def test_least_squares_gives_the_same_interval_and_the_predictive_one(tmp_path):
     reach = stats.t(7).ppf(0.975) * np.sqrt(VARIANCE * (1 + TIMES**2 / (TIMES @ TIMES)))
     lower, _, upper = result.arrays["predictive"]
     np.testing.assert_allclose((upper - lower) / 2, reach, rtol=0.12)
+
+
+@pytest.mark.parametrize("objective", ["gaussian", "least-squares"])
+def test_rows_that_repeat_a_given_start_are_no_measurements(tmp_path, objective):
+    result = run(tmp_path, NEAR, objective=objective, first="0,10\n" * 6).steps["sample"]
+    assert_is_students(result.summary["parameters"]["v"])
+    assert not result.findings
+    reach = stats.t(7).ppf(0.975) * np.sqrt(VARIANCE * (1 + TIMES**2 / (TIMES @ TIMES)))
+    lower, _, upper = result.arrays["predictive"][:, 6:]
+    np.testing.assert_allclose((upper - lower) / 2, reach, rtol=0.12)
+
+
+@pytest.mark.parametrize(
+    ("start", "parameters", "expected"),
+    [
+        ("", {}, [True, False, False]),
+        ("", {"A": [0, 5]}, [False] * 3),
+        ("A(0) = max(v - 1.5, 0)", {}, [False] * 3),
+        ("A(0) = 1", {}, [False] * 3),
+    ],
+)
+def test_a_first_row_is_measured_if_any_set_misses_it(tmp_path, start, parameters, expected):
+    (tmp_path / "data.csv").write_text("time,A\n0,0\n1,1\n2,2\n")
+    (tmp_path / "model.ode").write_text(f"dA/dt = v\n{start}\n")
+    given = {"model": tmp_path / "model.ode", "data": tmp_path / "data.csv"}
+    given |= {"parameters": {"v": [0, 100]} | parameters, "objective": "least-squares"}
+    problem = rc.load_problem(given)
+    best = np.array([float(name == "v") for name in problem.parameter_names])
+    assert repeated_starts(problem, best).tolist() == expected
+
+
+def test_a_column_or_a_condition_may_hold_nothing_but_its_start(tmp_path):
+    rows = "".join(f"{t},a,{a},\n" for t, a in zip(TIMES, DATA, strict=True))
+    (tmp_path / "data.csv").write_text("time,condition,A,B\n0,b,10,\n0,a,10,0\n" + rows)
+    (tmp_path / "model.ode").write_text("dA/dt = -v\ndB/dt = v\nA = 10\n")
+    given = {"model": tmp_path / "model.ode", "data": tmp_path / "data.csv"}
+    given |= {"parameters": {"v": [0, 1]}, "steps": [{"sample": NEAR}]}
+    assert_is_students(rc.run(given, tmp_path / "run", seed=1).summary["sample"]["parameters"]["v"])
+
+
+def test_the_chains_have_the_bounds_that_their_own_fit_has_widened(tmp_path):
+    with plugin(ratecraft_propose_bounds=lambda study, names: {"v": (0.01, 0.1)}):
+        result = run(tmp_path, NEAR, bounds=None, objective="least-squares")
+    assert_is_students(result.summary["sample"]["parameters"]["v"])
 
 
 @pytest.mark.conformance
@@ -104,11 +150,11 @@ def test_an_interrupted_run_resumes_to_the_same_draws(tmp_path, monkeypatch, sam
             raise KeyboardInterrupt
 
     sample = {"sampler": sampler, "burn_in": 40, "draws": 10}
-    whole = run(tmp_path, sample, "whole", workers=1)
+    whole = run(tmp_path, sample, "whole", first="0,10\n", workers=1)
     monkeypatch.setattr(checkpoint, "_SECONDS_BETWEEN_STATES", 0)
     with pytest.raises(KeyboardInterrupt):
-        run(tmp_path, sample, progress=interrupt, workers=2)
-    resumed = run(tmp_path, sample, resume=True, workers=2)
+        run(tmp_path, sample, first="0,10\n", progress=interrupt, workers=2)
+    resumed = run(tmp_path, sample, first="0,10\n", resume=True, workers=2)
     for name, values in whole.steps["sample"].arrays.items():
         np.testing.assert_array_equal(resumed.steps["sample"].arrays[name], values)
     assert resumed.summary["sample"]["evaluations"] == whole.summary["sample"]["evaluations"]

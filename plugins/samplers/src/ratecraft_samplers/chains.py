@@ -157,7 +157,8 @@ class Chains:
 
     def _restore(self, saved: State) -> None:
         posterior, counts = self.posterior, saved.pop("chains.counts").tolist()
-        posterior.evaluations, posterior.failures, self._review_at, thin, most, *rest = counts
-        self.trace = Trace(thin, most, bool(rest[0]), rest[1], list(saved.pop("chains.rows")))
+        posterior.evaluations, posterior.failures, self._review_at = counts[:3]
+        thin, most, forgets, steps = counts[3:]
+        self.trace = Trace(thin, most, bool(forgets), steps, list(saved.pop("chains.rows")))
         posterior.tolerances = saved.pop("chains.tolerances").tolist()
         self.state = saved

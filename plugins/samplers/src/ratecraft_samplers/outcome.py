@@ -87,10 +87,11 @@ class Outcome:
             files={"draws.nc": netcdf(self.names, self.values, rows[..., -1])},
         )
 
-    def against_fit(self, estimates: Floats) -> tuple[str, ...]:
+    def against_fit(self, problem: Problem, estimates: Floats) -> tuple[str, ...]:
+        """By the objective of the fit's own problem, which may have more rows than the chains'."""
         densities = self.chains.rows[..., -1]
         best = self.values[np.unravel_index(densities.argmax(), densities.shape)]
-        fitted, found = self.chains.posterior.problem.objective(np.array([estimates, best]))
+        fitted, found = problem.objective(np.array([estimates, best]))
         if found > fitted - 0.01 * min(abs(fitted), 10):
             return ()
         return (f"The chains found a better fit, with an objective of {found:g} for {fitted:g}.",)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ratecraft.arrays import Floats
+from ratecraft.arrays import Bools, Floats
 from ratecraft.courses import courses, curves
 from ratecraft.dataset import Observable
 from ratecraft.problem import Problem
@@ -16,15 +16,16 @@ _MOST_NUMBERS = 4_000_000
 
 
 def predictive(
-    problem: Problem, values: Floats, level: float, rng: np.random.Generator
+    problem: Problem, values: Floats, is_measured: Bools, level: float, rng: np.random.Generator
 ) -> StepResult:
+    """Every row gets limits, but only those that are measured tell the noise and the coverage."""
     data, pooled = problem.study.dataset, values.reshape(-1, values.shape[2])
     rows, shares = data.measurements, [(1 - level) / 2, 0.5, (1 + level) / 2]
     if not len(rows):
         return StepResult(summary={})
     count = min(max(_MOST_NUMBERS // (len(rows) + problem.bulk), _LEAST_SETS), _MOST_SETS)
     sets = pooled[rng.choice(len(pooled), count, replace=count > len(pooled))]
-    replicas, noise = _predictions_and_noise(problem, sets, rng)
+    replicas, noise = _predictions_and_noise(problem, sets, is_measured, rng)
     for index, observable in enumerate(data.observables):
         own = rows.observable == index
         replicas[:, own] = _with_noise(observable, replicas[:, own], noise[:, own], rng)
@@ -62,24 +63,22 @@ def predictive(
     title = f"{100 * level:g} % bands of the model (inner) and of new measurements (outer)"
     is_covered = (limits[0] <= rows.value) & (rows.value <= limits[2])
     return StepResult(
-        summary={"predictive_coverage": float(is_covered.mean())},
+        summary={"predictive_coverage": float(is_covered[is_measured].mean())},
         figures={"predictive": Figure(title=title, panels=tuple(panels))},
         arrays={"predictive": limits},
     )
 
 
 def _predictions_and_noise(
-    problem: Problem, sets: Floats, rng: np.random.Generator
+    problem: Problem, sets: Floats, is_measured: Bools, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Least squares leaves rows with no noise. Their one level is drawn given the residuals."""
     data = problem.study.dataset
     predictions, noise, residuals = problem.score.compare(sets, problem.options)
     has_none = np.array([one.noise is None for one in data.observables])
     is_bare = has_none[data.measurements.observable] & np.isnan(data.measurements.sd)
-    if is_bare.any():
-        variance = (residuals[:, is_bare] ** 2).sum(axis=1) / rng.chisquare(
-            is_bare.sum(), len(sets)
-        )
+    if freedom := np.count_nonzero(is_bare & is_measured):
+        variance = (residuals[:, is_bare] ** 2).sum(axis=1) / rng.chisquare(freedom, len(sets))
         noise = np.where(is_bare, noise * np.sqrt(variance)[:, None], noise)
     return predictions.copy(), noise
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, ClassVar
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from ratecraft.arrays import Floats
@@ -18,6 +19,7 @@ from ratecraft.search import BatchFunction
 from ratecraft.search.box import Box
 from ratecraft.step import Context
 from ratecraft_samplers.chains import Chains, Schedule
+from ratecraft_samplers.exact_rows import repeated_starts, without_rows
 from ratecraft_samplers.mixture_sampler import MixtureSampler
 from ratecraft_samplers.outcome import Outcome
 from ratecraft_samplers.predictive import predictive
@@ -53,17 +55,25 @@ class Sample(SamplingStep, Schedule):
         Box(problem.parameters)  # refuses infinite bounds
 
     def run(self, context: Context) -> StepResult:
-        problem, start = context.problem, context.estimates()
-        chains = Chains(problem, start, self.sampler, self, context.rng, context.progress)
+        start = context.estimates()  # first, as the fit may widen the problem's bounds
+        assembly, problem = context.assembly, context.problem
+        sampled, is_exact = problem, np.zeros(len(problem.study.dataset.measurements), dtype=bool)
+        if assembly.configuration.problem is None:  # a PEtab problem states its own likelihood
+            is_exact = repeated_starts(problem, start)
+        if is_exact.any():
+            study = without_rows(problem.study, is_exact)
+            sampled = context.track(assembly.problem_for(assembly.objective, study))
+        chains = Chains(sampled, start, self.sampler, self, context.rng, context.progress)
         context.provisional = lambda: (
             Outcome(chains, self.level).result() if chains.state else StepResult(summary={})
         )
         chains.run(context.checkpoint)
         outcome = Outcome(chains, self.level)
         result = outcome.result()
-        added = StepResult(summary={}, findings=outcome.against_fit(start))
+        added = StepResult(summary={}, findings=outcome.against_fit(problem, start))
         with suppress(UnsupportedError):  # an objective need not predict
-            added = added.merged(predictive(problem, outcome.values, self.level, context.rng))
+            bands = predictive(problem, outcome.values, ~is_exact, self.level, context.rng)
+            added = added.merged(bands)
         return result.merged(added)
 
     def draw(

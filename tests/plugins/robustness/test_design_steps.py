@@ -48,6 +48,14 @@ def test_a_rare_counterexample_is_found(radius, holds, run_step):
     assert not any("proof" in text or "prove" in text for text in result.findings)
 
 
+def test_a_behaviour_is_not_said_to_hold_where_a_corner_blows_up(run_step):
+    """A = 1/(1 - a*t) has no value at time 1 if a > 1, which plain draws all but never meet."""
+    options = {"specification": "always[0,1](A > 0)", "draws": 500, "boxes": 1}
+    result = run_step("dA/dt = a*A^2; A = 1", {"a": [0, 1.000001]}, "synthesis", **options)
+    assert result.summary["holds"] is None and result.summary["failed_evaluations"] > 0
+    assert "could not be solved" in result.findings[1]
+
+
 def test_sobol_indices_of_the_ishigami_function(run_step):
     ranges = {name: [-math.pi, math.pi] for name in "abc"}
     output = "sin(a) + 7*sin(b)^2 + 0.1*c^4*sin(a)"

@@ -122,6 +122,16 @@ def test_sets_that_cannot_be_solved_are_reported(run_step):
         run_step(model, {"a": [2, 3]}, **options)
 
 
+def test_failures_that_are_too_rare_for_the_plain_draws_are_reported(run_step):
+    """A = 1/(1 - a*t) passes 10,000 by time 1 if a > 0.9999, and blows up if a > 1."""
+    options = {"specification": "eventually[0,1](A > 1e4)", "draws": 500, "precision": 0.3}
+    result = run_step("dA/dt = a*A^2; A = 1", {"a": [0, 1.0001]}, around={"seed": 1}, **options)
+    found = result.summary
+    assert found["fraction"] == pytest.approx(1e-4, rel=0.4)
+    assert found["failed_fraction"] == 0 < found["failed_evaluations"] < found["evaluations"]
+    assert result.findings[1].startswith(f"{found['failed_evaluations']:,} of the")
+
+
 def test_annealing_crowds_near_the_best_fit(run_step):
     curve = {"target-curve": {"output": "A", "target": "t", "end": 2}}
     options = {"behaviour": curve, "cutoff": 0.5, "draws": 2000}

@@ -45,6 +45,7 @@ class CompareDesigns(Step, Precision, Goal):
                 "ranking": list(ranking),
                 "designs": {name: one.summary() for name, one in surveys.items()},
                 "evaluations": sum(one.design.evaluations for one in surveys.values()),
+                "failed_evaluations": sum(one.design.failures for one in surveys.values()),
             },
             findings=(
                 *(_contrast(*first, *second) for first, second in pairwise(shares.items())),

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, JsonValue, model_validator
 
 from ratecraft import registry
 from ratecraft.arrays import Floats
@@ -102,7 +102,7 @@ class Design:
         self.measures = (first, *(self.watch.observer.measures if self.watch else ()))
         self._given_rtol = context.assembly.configuration.tolerances.rtol
         self.options = replace(problem.options, rtol=self._given_rtol or _USUAL_RTOL)
-        self.evaluations, self.activity = 0, "simulating"
+        self.evaluations, self.failures, self.activity = 0, 0, "simulating"
         self._at_once = 64
 
     def loosen(self) -> None:
@@ -167,7 +167,13 @@ class Design:
             affordable = len(batch) * _SECONDS_AT_ONCE / (time.perf_counter() - began)
             self._at_once = int(np.clip(affordable, 32, 2 * self._at_once))
             self.context.progress(None, f"{self.activity}, {self.evaluations:,} evaluations")
-        return np.concatenate(parts)
+        table = np.concatenate(parts)
+        self.failures += int(np.isinf(table[:, 0]).sum())
+        return table
+
+    def counts(self) -> dict[str, JsonValue]:
+        """For a summary."""
+        return {"evaluations": self.evaluations, "failed_evaluations": self.failures}
 
     def _measure(self, options: SolveOptions, sets: Floats) -> list[Floats]:
         if self.watch:

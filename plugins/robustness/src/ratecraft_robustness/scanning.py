@@ -43,14 +43,13 @@ class Scan(Step, Quantity):
         scans = [self.parameters] if self.parameters else [(name,) for name in design.names]
         measures = design.measures[1:] or design.measures
         tables: dict[str, Table] = {}
-        panels, failures = [], 0
+        panels = []
         for names in scans:
             columns = list(map(design.names.index, names))
             grid = np.column_stack([axis.ravel() for axis in np.meshgrid(*ticks.T[columns])])
             sets = np.tile(around, (len(grid), 1))
             sets[:, columns] = grid
             found = design.measure(sets)
-            failures += int(np.isinf(found[:, 0]).sum())
             found[np.isinf(found)] = math.nan
             values = found[:, -len(measures) :]
             panels += [
@@ -61,7 +60,7 @@ class Scan(Step, Quantity):
                 columns=(*names, *design.measures),
                 rows=tuple(map(tuple, np.hstack([grid, found]).tolist())),
             )
-        if failures == design.evaluations:
+        if (failures := design.failures) == design.evaluations:
             raise design.unsolved(around)
         held = Table(
             title=f"Where a parameter is not scanned, it is at {origin}",
@@ -69,11 +68,7 @@ class Scan(Step, Quantity):
             rows=tuple(design.named(around).items()),
         )
         return StepResult(
-            summary={
-                "around": dict(design.named(around)),
-                "evaluations": design.evaluations,
-                "failed_evaluations": failures,
-            },
+            summary={"around": dict(design.named(around)), **design.counts()},
             findings=(f"{failures:,} sets have no value, and are left blank.",) if failures else (),
             tables={"around": held} | tables,
             figures={"scan": Figure(title="Parameter scan", panels=tuple(panels))},

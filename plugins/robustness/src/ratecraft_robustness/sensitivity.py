@@ -79,7 +79,7 @@ class Sensitivity(Step, Quantity):
                     name: dict(zip(ranked, row, strict=True))
                     for name, row in zip(names, rows, strict=True)
                 },
-                "evaluations": design.evaluations,
+                **design.counts(),
             },
             findings=tuple(_findings(subject, names[0], rows[0][0], float(is_whole.mean()))),
             tables={

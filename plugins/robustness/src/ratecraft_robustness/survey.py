@@ -71,7 +71,7 @@ class Survey:
                 for one in self.design.parameters
             },
             "rtol": self.design.options.rtol,
-            "evaluations": self.design.evaluations,
+            **self.design.counts(),
         }
 
     def caveats(self) -> Iterator[str]:
@@ -85,6 +85,11 @@ class Survey:
             yield (
                 f"{explorer.failures:,} of {explorer.draws:,} sets from the prior could not be "
                 "solved. They count as not working, so the true share may be that much larger."
+            )
+        elif design.failures:  # too rare for the plain draws, as a small region is
+            yield (
+                f"{design.failures:,} of the {design.evaluations:,} sets that were tried could not "
+                "be solved. They count as not working, so the true share may be larger."
             )
 
     def statement(self) -> str:

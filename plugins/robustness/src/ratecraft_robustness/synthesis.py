@@ -60,7 +60,7 @@ class Synthesis(Step, Effort, Goal):
 
         doubtful = round(violations.fraction * explorer.draws) + explorer.failures
         bound = binomial_interval(doubtful, explorer.draws, 2 * self.confidence - 1)[1]
-        holds = False if counterexample else None if doubtful else True
+        holds = False if counterexample else None if doubtful or design.failures else True
         masses = np.diff(boxes, axis=1).prod(axis=(1, 2))
         shares = {word: float(masses[verdicts == key].sum()) for key, word in VERDICTS.items()}
         bounds = design.quantiles(boxes.reshape(-1, boxes.shape[2])).reshape(boxes.shape)
@@ -74,9 +74,9 @@ class Synthesis(Step, Effort, Goal):
                 "shares": dict(shares),
                 "confidence": self.confidence,
                 "tolerance": self.tolerance,
-                "evaluations": design.evaluations,
+                **design.counts(),
             },
-            findings=tuple(self._findings(counterexample, bound, explorer.failures, shares)),
+            findings=tuple(self._findings(design, counterexample, bound, shares)),
             tables={
                 "shares": Table(
                     title="Sub-boxes",
@@ -135,9 +135,9 @@ class Synthesis(Step, Effort, Goal):
 
     def _findings(
         self,
+        design: Design,
         counterexample: dict[str, float],
         bound: float,
-        failures: int,
         shares: dict[str, float],
     ) -> Iterator[str]:
         confidence = f"{100 * self.confidence:g} % confidence"
@@ -149,8 +149,11 @@ class Synthesis(Step, Effort, Goal):
                 f"No counterexample was found. With {confidence}, the behaviour holds in all but a "
                 f"share of {bound:.2g} of the prior. This is a statistical statement."
             )
-        if failures:
-            yield f"{failures:,} sets could not be solved, and nothing is known of them."
+        if design.failures:
+            yield (
+                f"{design.failures:,} of the {design.evaluations:,} sets that were tried could not "
+                "be solved, and nothing is known of them."
+            )
         yield (
             "Sub-boxes that satisfy the behaviour hold {satisfies:.1%} of the prior, those that "
             "violate it {violates:.1%}, and undecided ones {undecided:.1%}. ".format(**shares)

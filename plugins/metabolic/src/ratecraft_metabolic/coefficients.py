@@ -115,8 +115,15 @@ class ControlAnalysis:
             control = control / sizes
             elasticities *= states[:, None] / sizes[:, :count]
         return Coefficients(
-            *(self.reactions, self.species, fluxes, states, elasticities),
-            *(control[:, :count], control[:, count:], failed, explain),
+            reactions=self.reactions,
+            species=self.species,
+            fluxes=fluxes,
+            states=states,
+            elasticities=elasticities,
+            flux_control=control[:, :count],
+            concentration_control=control[:, count:],
+            failed=failed,
+            explain=explain,
         )
 
 

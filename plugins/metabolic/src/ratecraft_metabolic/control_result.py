@@ -8,11 +8,17 @@ import numpy as np
 
 from ratecraft.arrays import Floats
 from ratecraft.errors import listing
-from ratecraft.result import Figure, Heatmap, Panel, Series, StepResult, Table
+from ratecraft.result import Figure, Heatmap, Panel, StepResult, Table
 from ratecraft_metabolic.coefficients import Coefficients
+from ratecraft_metabolic.display import cell, forest
 
 _AGREEMENT = 0.9  # the share of draws that must name one enzyme as the most controlling
 _MOST_PANELS = 12
+_MATRICES = {  # a title, and what the rows and the columns are
+    "flux_control": ("Flux control", "flux", "reaction"),
+    "concentration_control": ("Concentration control", "species", "reaction"),
+    "elasticities": ("Elasticities", "reaction", "species"),
+}
 
 
 class _Matrix(NamedTuple):
@@ -23,25 +29,21 @@ class _Matrix(NamedTuple):
     draws: Floats
 
 
-def cell(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
-
-
 class ControlOutcome:
     def __init__(self, found: Coefficients, basis: str, level: float) -> None:
         self.found, self.basis, self.level = found, basis, level
         self.is_spread, solved = basis == "posterior", ~found.failed
         reactions, species = found.reactions, found.species
+        self.labels = {"flux": reactions, "reaction": reactions, "species": species}
         self.matrices = {
-            key: _Matrix(title, axes, rows, columns, getattr(found, key)[solved])
-            for key, title, axes, rows, columns in (
-                ("flux_control", "Flux control", ("flux", "reaction"), reactions, reactions),
-                (
-                    "concentration_control",
-                    *("Concentration control", ("species", "reaction"), species, reactions),
-                ),
-                ("elasticities", "Elasticities", ("reaction", "species"), reactions, species),
+            key: _Matrix(
+                title=title,
+                axes=(down, across),
+                rows=self.labels[down],
+                columns=self.labels[across],
+                draws=getattr(found, key)[solved],
             )
+            for key, (title, down, across) in _MATRICES.items()
         }
         self.quantiles = {key: self._quantiles(one.draws) for key, one in self.matrices.items()}
         sizes = np.abs(self.matrices["flux_control"].draws)
@@ -63,7 +65,6 @@ class ControlOutcome:
         if self.is_spread:
             summary |= {"lower": self._by_name(1), "upper": self._by_name(2), "level": self.level}
         summary["most_controlling"] = {flux: dict(self._leaders(flux)) for flux in self.shares}
-        labels = {"flux": found.reactions, "reaction": found.reactions, "species": found.species}
         heat = tuple(self._heat_map(key) for key, one in self.matrices.items() if one.draws.size)
         return StepResult(
             summary=summary,
@@ -72,7 +73,7 @@ class ControlOutcome:
             figures={"coefficients": Figure(title="Control coefficients", panels=heat)}
             | ({"intervals": self._intervals()} if self.is_spread and self.shares else {}),
             arrays={key: one.draws for key, one in self.matrices.items()}
-            | {axis: np.array(names, dtype=str) for axis, names in labels.items()},
+            | {axis: np.array(names, dtype=str) for axis, names in self.labels.items()},
             axes={key: ("draw", *one.axes) for key, one in self.matrices.items()},
         )
 
@@ -173,31 +174,12 @@ class ControlOutcome:
             alike.setdefault(key, []).append(flux)
         panels = tuple(
             forest(
-                *(f"Flux through {listing(fluxes, 3)}", "control coefficient", reactions),
+                f"Flux through {listing(fluxes, 3)}",
+                "control coefficient",
+                reactions,
                 {"posterior": values[:, reactions.index(fluxes[0])]},
                 guides=(0.0,),
             )
             for fluxes in list(alike.values())[:_MOST_PANELS]
         )
         return Figure(title="Flux control over the posterior", panels=panels)
-
-
-def forest(
-    title: str, label: str, names: Sequence[str], groups: dict[str, Floats], guides: Sequence[float]
-) -> Panel:
-    """Each group has (middle, lower, upper) for every name, and NaN for those that it lacks."""
-    places = np.arange(len(names))[::-1]
-    lines = [Series(label="", x=[x, x], y=[-0.5, len(names) - 0.5], style="dashes") for x in guides]
-    points = [
-        Series(
-            label=group,
-            x=middle[own],
-            y=places[own],
-            error=(middle - lower)[own],
-            error_above=(upper - middle)[own],
-            style="points",
-        )
-        for group, (middle, lower, upper) in groups.items()
-        if (own := np.isfinite(middle)).any()
-    ]
-    return Panel(title=title, x_label=label, y_ticks=tuple(names[::-1]), series=(*lines, *points))

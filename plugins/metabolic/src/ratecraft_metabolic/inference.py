@@ -90,10 +90,14 @@ def infer(
     is_clear = (np.abs(miss.means) * np.sqrt(data.counts) > 3 * noise.means) | is_logged
     responses = cast(SteadyLikelihood, problem.score).responses(best, problem.options)
     return Condition(
-        *(name, best, draws, data.means, np.where(is_clear, responses, np.nan)),
-        [study.dataset.observables[index].name for index in np.flatnonzero(is_missed)],
-        has_rival,
-        evaluations + draws.evaluations,
+        name=name,
+        best=best,
+        draws=draws,
+        means=data.means,
+        responses=np.where(is_clear, responses, np.nan),
+        misfits=[study.dataset.observables[index].name for index in np.flatnonzero(is_missed)],
+        has_rival=has_rival,
+        evaluations=evaluations + draws.evaluations,
     )
 
 

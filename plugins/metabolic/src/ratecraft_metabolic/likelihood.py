@@ -44,7 +44,7 @@ class SteadyLikelihood(Score):
         self._targets = np.divide(logs, bases, where=bases > 0, out=rows.value.copy())
         self._constant = float(logs.sum() + np.log(bases[bases > 0]).sum())
         self._samples = [
-            Samples(*by_sample(dataset, index, self._targets, rows.sd))
+            Samples(*_by_sample(dataset, index, self._targets, rows.sd))
             for index in range(len(dataset.experiments))
         ]
 
@@ -61,9 +61,9 @@ class SteadyLikelihood(Score):
             for one, base in zip(dataset.observables, self._bases, strict=True)
         ]
         outputs += [one.noise or ZERO for one in dataset.observables]
+        experiment, settings = Experiment(initial=initial, periods=(period,)), [*levels, *deviates]
         self._rest = Rest(
-            *(study.model, Experiment(initial=initial, periods=(period,)), study.parameter_names),
-            *(outputs, simulator, [*levels, *deviates]),
+            study.model, experiment, study.parameter_names, outputs, simulator, settings
         )
         width = (len(study.parameters) + 1) * len(outputs) * (len(self._settings) + len(outputs))
         self._chunk = max(_NUMBERS_AT_ONCE // (width + len(rows) * len(nodes)), 1)
@@ -163,7 +163,7 @@ class SteadyLikelihood(Score):
         return parts
 
 
-def by_sample(dataset: Dataset, experiment: int, *quantities: Floats) -> Floats:
+def _by_sample(dataset: Dataset, experiment: int, *quantities: Floats) -> Floats:
     """Numbers of one condition's measurements as (quantities, samples, columns), else NaN."""
     rows = dataset.measurements
     own = rows.experiment == experiment

@@ -15,7 +15,8 @@ from ratecraft_metabolic.coefficients import activity, with_activities
 from ratecraft_metabolic.inference import Condition, infer, log_normal
 from ratecraft_metabolic.network import Network
 from ratecraft_metabolic.objective import SteadyState
-from ratecraft_metabolic.sites import Comparison, report
+from ratecraft_metabolic.perturbation_result import report
+from ratecraft_metabolic.sites import Contrast
 
 _NORMAL_NAMES = {"normal", "control", "ctrl", "wildtype", "wt", "untreated", "reference"}
 _WIDEST_FOLD = 1e6
@@ -65,8 +66,8 @@ class Perturbation(Step):
             inferred.append(infer(context, study, name, varied, near, self._sampling))
         normal, *others = inferred
         rules: dict[str, Any] = self.model_dump(include={"margin", "threshold", "level"})
-        comparisons = [Comparison(normal, one, enzymes, context.rng, **rules) for one in others]
-        return report(inferred, comparisons, enzymes, rules)
+        contrasts = [Contrast(normal, one, enzymes, context.rng, **rules) for one in others]
+        return report(inferred, contrasts, enzymes, rules)
 
     def _conditions(self, study: Study) -> list[str]:
         """The normal one first."""

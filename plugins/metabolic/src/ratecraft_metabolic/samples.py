@@ -23,7 +23,7 @@ class Samples:
     """`values` and `sd` are (samples, columns), and NaN where a cell has none."""
 
     def __init__(self, values: Floats, sd: Floats) -> None:
-        self.values, self.sd = values, sd
+        self.values = values
         self._filled = np.nan_to_num(values)
         # Samples with the same cells and deviations share a covariance. 0 marks an unknown one.
         known = np.where(np.isnan(values), np.inf, np.nan_to_num(sd))

@@ -80,14 +80,9 @@ class IndependentPriors(JointPrior):
             if prior := one.prior:
                 lower, upper = evaluate(_VARIABLES[prior.variable], {_X: one.range})
                 u = quantiles(prior, lower, upper, shares[:, column])
-                x = (
-                    u
-                    if prior.variable == "value"
-                    else np.exp(u)
-                    if prior.variable == "log"
-                    else 10**u
-                )
-                sets[:, column] = np.clip(x, *one.range)
+                if prior.variable != "value":
+                    u = np.exp(u) if prior.variable == "log" else 10**u
+                sets[:, column] = np.clip(u, *one.range)
         return sets
 
     @functools.cached_property

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from ratecraft.editing import values_set
 from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, postorder, substitute, symbol, symbols
 from ratecraft.plan import target_name
@@ -78,16 +79,11 @@ class Roles:
         return formula
 
 
-def _changes(experiment: Experiment) -> list[tuple[Expr, Expr]]:
-    groups = (experiment.initial, *(period.changes for period in experiment.periods))
-    return [change for group in groups for change in group.items()]
-
-
 def _targets(experiment: Experiment) -> list[str]:
     driven = [signal.name for signal in experiment.inputs]
-    return driven + [target_name(target) for target, _ in _changes(experiment)]
+    return driven + [target_name(target) for target, _ in values_set(experiment)]
 
 
 def _settings(experiment: Experiment) -> list[Expr]:
     driving = [value for signal in experiment.inputs for value in signal.values]
-    return driving + [value for _, value in _changes(experiment)]
+    return driving + [value for _, value in values_set(experiment)]

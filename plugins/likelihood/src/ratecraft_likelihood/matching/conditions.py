@@ -16,7 +16,7 @@ from ratecraft.settings import ConditionSettings, InputSettings
 from ratecraft_likelihood.matching.columns import Course, courses, map_columns, match, without
 
 
-def under(experiment: Experiment) -> str:
+def _under(experiment: Experiment) -> str:
     return f" in condition '{experiment.name}'" if experiment.name else ""
 
 
@@ -94,7 +94,7 @@ class Conditions:
                     yield self.reader.signal(name, given)
                 elif name not in present:
                     if (value := self.model.starts[name]) is None:
-                        raise InputError(f"it has no input and no value{under(experiment)}")
+                        raise InputError(f"it has no input and no value{_under(experiment)}")
                     yield self._level(name, value)
 
     def _level(self, name: str, value: Expr) -> Input:
@@ -109,7 +109,7 @@ class Conditions:
             self.courses[header] = courses(self.table, headers.index(header))
         if experiment not in self.courses[header]:
             raise InputError(
-                f"column '{header}' is empty{under(self.table.experiments[experiment])}"
+                f"column '{header}' is empty{_under(self.table.experiments[experiment])}"
             )
         times, values, _ = self.courses[header][experiment]
         levels = tuple(map(number, values))
@@ -120,7 +120,7 @@ class Conditions:
     def _setting(self, header: str, course: Course, experiment: Experiment) -> Expr:
         if course.varies:
             raise InputError(
-                f"column '{header}' names a constant, but varies{under(experiment)}. Give each "
+                f"column '{header}' names a constant, but varies{_under(experiment)}. Give each "
                 f"value a `condition`, or make it a signal: `inputs: {{{header}: {{column: "
                 f"{header}}}}}`.",
                 getattr(self.configuration.data, "path", None),
@@ -156,7 +156,7 @@ class Conditions:
         for target in before:
             if target.name in self.constants and target not in values:
                 raise InputError(
-                    f"'{target}' is set for the pre-equilibration{under(experiment)}, "
+                    f"'{target}' is set for the pre-equilibration{_under(experiment)}, "
                     "so it needs a value for the time after it too"
                 )
         own = {

@@ -17,8 +17,6 @@ from ratecraft.study import Study
 from ratecraft_likelihood.matching.columns import Course, courses
 from ratecraft_likelihood.matching.rest import Rates
 
-_NAMES = QUANTITIES
-
 
 class _Reading(NamedTuple):
     form: Expr
@@ -63,7 +61,7 @@ class _Evidence:
         certain = [one for one in readings if not _starts_empty(one.course, experiment)]
         found: dict[str, _Reading | None] = {}
         for one in (*certain, *readings):
-            if one.form.op in _NAMES and target_name(one.form) in missing:
+            if one.form.op in QUANTITIES and target_name(one.form) in missing:
                 is_empty = _starts_empty(one.course, experiment)
                 found.setdefault(target_name(one.form), None if is_empty else one)
         # Zeros must not pin the model of a column to 0 while its measurements are not.
@@ -73,12 +71,8 @@ class _Evidence:
                 read = self.variables.intersection(symbols(self.rates.expanded(form)))
                 if read <= resting and course.values.any():
                     for name in read & missing:
-                        own = (
-                            form
-                            if form.op in _NAMES and target_name(form) == name
-                            else symbol(name)
-                        )
-                        found[name] = _Reading(own, course)
+                        is_own = form.op in QUANTITIES and target_name(form) == name
+                        found[name] = _Reading(form if is_own else symbol(name), course)
         return found
 
 

@@ -1,9 +1,6 @@
 """Runs a kernel over a batch of parameter sets, on as many threads as pay."""
 
-import functools
-import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -11,10 +8,10 @@ from numpy.typing import NDArray
 
 from ratecraft.arrays import Floats
 from ratecraft.simulator import SolveOptions
-from ratecraft_engine.driver.jobs import OUTCOME_FIELDS
 from ratecraft_engine.driver.main import driver
 from ratecraft_engine.kernel import Kernel
-from ratecraft_engine.layout import HEADER, Status
+from ratecraft_engine.layout import HEADER, OUTCOME_FIELDS, Status
+from ratecraft_engine.native import address_of, core_count, thread_pool
 from ratecraft_engine.stability import is_unstable
 
 # A call into machine code cannot be interrupted, so each is given about this much work.
@@ -23,21 +20,6 @@ _SECONDS_PER_CALL = 0.25
 _SECONDS_PER_THREAD = 1e-4
 _MATRIX_NUMBERS_PER_CALL = 4_000_000
 _MATRICES_AT_ONCE = 512  # more would leave the cache
-
-
-@functools.cache
-def thread_pool(_process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(os.cpu_count(), "ratecraft-engine")
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def address_of(array: NDArray[Any]) -> int:
-    address: int = array.__array_interface__["data"][0]
-    return address
 
 
 class Batch:
@@ -104,7 +86,7 @@ class Batch:
         worth_waking = int(jobs * self._seconds_per_job / _SECONDS_PER_THREAD)
         threads = max(1, min(cores, -(-jobs // self._lanes), worth_waking))
         started = time.perf_counter()
-        helpers = [thread_pool(os.getpid()).submit(work) for _ in range(threads - 1)]
+        helpers = [thread_pool().submit(work) for _ in range(threads - 1)]
         work()
         for helper in helpers:
             if not helper.cancel():  # one that never woke has nothing left to do

@@ -23,6 +23,7 @@ from ratecraft_engine.layout import (
     Features,
 )
 from ratecraft_engine.linear_system import LinearSystem
+from ratecraft_engine.native import aligned_zeros
 from ratecraft_engine.routines import Place, define_routine
 from ratecraft_engine.system import reverse
 from ratecraft_engine.system.jumps import firing
@@ -41,7 +42,7 @@ class Kernel:
         self.system, self.linear = system, LinearSystem(system)
         self.features = Features(
             width=lane_count() if len(system.rates) <= _MOST_STATES_IN_WIDE_LANES else 4,
-            switches=len(system.update) > 1 or bool(system.jumps) or system.has_history,
+            switches=system.is_hybrid or system.has_history,
             roots=bool(system.switches.roots),
             events=bool(system.jumps),
             algebraic=any(system.is_algebraic),
@@ -76,11 +77,8 @@ class Kernel:
         self._workspaces.put(workspace)
 
     def _new_workspace(self) -> Floats:
-        """Aligned for vectors. The system gives it pages only as they are used."""
-        width = self.features.width
-        memory = np.zeros((self._length + 1) * width)
-        workspace = memory[-memory.ctypes.data % (8 * width) // 8 :][: self._length * width]
-        mass = workspace.reshape(-1, width)[self.offsets["mass"] :][: len(self.system.rates)]
+        workspace = aligned_zeros(self._length, self.features.width)
+        mass = workspace[self.offsets["mass"] :][: len(self.system.rates)]
         mass.T[:] = np.logical_not(self.system.is_algebraic)
         return workspace
 

@@ -54,6 +54,9 @@ HEADER = {name: index for index, name in enumerate((*ROUTINES, *BLOCKS, *SIZES, 
 EVENT_FIELDS = ("trigger", "delay", "priority", "persistent")
 """Each event's part of the block `events`. The values that it carries follow."""
 
+OUTCOME_FIELDS = ("status", "t", "steps", "end")
+"""The registers that the driver reports for each job."""
+
 QUEUE_CAPACITY = 4096
 
 

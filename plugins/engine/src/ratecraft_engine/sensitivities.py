@@ -25,8 +25,7 @@ _ADJOINT_COST = 8
 
 
 def has_exact_sensitivities(system: System) -> bool:
-    is_hybrid = len(system.update) > 1 or bool(system.jumps)
-    return not (system.has_history or (any(system.is_algebraic) and is_hybrid))
+    return not (system.has_history or (any(system.is_algebraic) and system.is_hybrid))
 
 
 def adjoint_pays(request: Request, system: System, timeline: Timeline) -> bool:

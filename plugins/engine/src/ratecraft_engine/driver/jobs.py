@@ -4,9 +4,7 @@ import math
 
 from ratecraft_engine.codegen.values import Value, larger, smaller, where
 from ratecraft_engine.driver.frame import Frame
-from ratecraft_engine.layout import Status
-
-OUTCOME_FIELDS = ("status", "t", "steps", "end")
+from ratecraft_engine.layout import OUTCOME_FIELDS, Status
 
 # How long states take to rise from zero, in first steps.
 _RISING_STEPS = 10

@@ -1,7 +1,6 @@
 """Stochastic runs by batch: their starts, their threads and their outputs."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import TIME, Expr, evaluate, postorder
 from ratecraft.plan import Plan
 from ratecraft.simulator import Solution, SolveOptions
-from ratecraft_engine.batch import address_of, core_count, thread_pool
+from ratecraft_engine.native import address_of, aligned_zeros, core_count, thread_pool
 from ratecraft_engine.stochastic.direct import COUNTS, RANDOM_WORDS, DirectMethod, Register, Status
 from ratecraft_engine.stochastic.network import Network
 from ratecraft_engine.system.slots import slot
@@ -46,7 +45,8 @@ class StochasticRuns:
         constants = _evaluated(method.constants, given, runs)
         rows[:runs, COUNTS + size :][:, : len(method.constants)] = constants
 
-        spaces = _aligned(rows.reshape(-1, method.width, method.length).swapaxes(1, 2))
+        spaces = aligned_zeros(len(rows) // method.width, method.length, method.width)
+        spaces[:] = rows.reshape(-1, method.width, method.length).swapaxes(1, 2)
         counts = np.empty((len(spaces), method.width, len(self._times), size))
         self._drive(spaces, times, counts, options)
         ends = spaces.swapaxes(1, 2).reshape(rows.shape)[:runs]
@@ -81,7 +81,7 @@ class StochasticRuns:
         ):
             shares = np.array_split(left, min(workers, len(left)))
             own, *others = (slice(share[0], share[-1] + 1) for share in shares)
-            helpers = [thread_pool(os.getpid()).submit(work, part) for part in others]
+            helpers = [thread_pool().submit(work, part) for part in others]
             work(own)
             for helper in helpers:
                 helper.result()
@@ -114,11 +114,3 @@ def _evaluated(formulas: Sequence[Expr], known: Mapping[Expr, Floats], *shape: i
     for index, formula in enumerate(formulas):
         values[..., index] = evaluate(formula, known)
     return values
-
-
-def _aligned(values: Floats) -> Floats:
-    """A copy that machine code can read as vectors."""
-    memory = np.empty(values.size + 8)
-    copy = memory[-memory.ctypes.data % 64 // 8 :][: values.size].reshape(values.shape)
-    copy[:] = values
-    return copy

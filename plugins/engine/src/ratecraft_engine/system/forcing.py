@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ratecraft.expression import ONE, TIME, ZERO, Expr, apply, directional, postorder, select
+from ratecraft.expression import ONE, ZERO, Expr, apply, postorder, select
 from ratecraft_engine.system.lines import is_line
-from ratecraft_engine.system.slots import OPAQUE, Variation, Varies, time_slope
+from ratecraft_engine.system.slots import Variation, Varies, speeds, time_slope
 
 PERIODIC = ("sin", "cos", "tan")
 SHAPES = ("exp", "pow", "tanh", "cosh", "sinh", "atan")
@@ -17,7 +17,7 @@ def step_limits(rates: dict[Expr, Expr], roots: Sequence[Expr]) -> list[Expr]:
     for node, matters in _when_each_matters([*rates.values(), *roots], varies).items():
         limit = None
         if node.op in PERIODIC and (varies[node] == Varies.WITH_TIME or node in in_roots):
-            (speed,) = directional(node.args, rates | {TIME: ONE}, OPAQUE)
+            (speed,) = speeds(node.args, rates)
             limit = 0.5 / apply("abs", speed)
         elif node.op in SHAPES and node.op != "pow" and is_line(line := node.args[0], varies):
             # The shape has its features where its argument is near 0. Leave there gradually.

@@ -6,16 +6,16 @@ A value's cotangent is the derivative of the final result by that value. Those o
 
 from collections import defaultdict
 
-from ratecraft.expression import ONE, TIME, ZERO, Expr, apply, directional, postorder, select, total
+from ratecraft.expression import TIME, ZERO, Expr, apply, directional, postorder, select, total
 from ratecraft_engine.system.jumps import firing
 from ratecraft_engine.system.slots import (
-    OPAQUE,
     block_of,
     index_of,
     partials,
     register,
     replace,
     slot,
+    speeds,
 )
 from ratecraft_engine.system.system import Stores, System
 
@@ -61,7 +61,7 @@ def discrete_pullbacks(system: System) -> dict[str, Stores]:
         set_here = {_cotangent(one): new for one, new in stores.items() if _is_input(one, system)}
         changes = _pull_back(system, list(set_here.values()), list(set_here))
         result[f"{name}_back"] = {
-            target: changes.get(target, total([])) + (0 if target in set_here else target)
+            target: changes.get(target, ZERO) + (0 if target in set_here else target)
             for target in set_here | changes
         }
     return result | {"locate_back": _through_flip(system)}
@@ -78,10 +78,10 @@ def _through_flip(system: System) -> Stores:
         if old is not new
     )
     functions = [function for function, _ in system.switches.roots]
-    flow = dict(zip(system.states, system.rates, strict=True)) | {TIME: ONE}
+    rates = dict(zip(system.states, system.rates, strict=True))
     seeds, is_taken = [], ZERO
     for (_, has_flipped), speed in zip(
-        system.switches.roots, directional(functions, flow, OPAQUE), strict=True
+        system.switches.roots, speeds(functions, rates), strict=True
     ):
         is_cause = apply("and", has_flipped, speed, apply("not", is_taken))
         seeds.append(select(is_cause, -worth / speed, 0))

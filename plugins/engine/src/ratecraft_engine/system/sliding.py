@@ -5,18 +5,8 @@ Without this, the mode would flip back and forth for ever.
 
 from collections import defaultdict
 
-from ratecraft.expression import (
-    ONE,
-    TIME,
-    ZERO,
-    Expr,
-    apply,
-    directional,
-    number,
-    postorder,
-    select,
-)
-from ratecraft_engine.system.slots import OPAQUE, replace
+from ratecraft.expression import TIME, ZERO, Expr, apply, number, postorder, select
+from ratecraft_engine.system.slots import replace, speeds
 from ratecraft_engine.system.switches import Switches
 from ratecraft_engine.system.tuning import slack
 
@@ -33,7 +23,7 @@ def with_sliding(rates: dict[Expr, Expr], switches: Switches) -> dict[Expr, Expr
         above, below = (_on_side(switched, modes, is_above) for is_above in (True, False))
         watched = [node for node in postorder([gap]) if node in rates]
         down, up = (
-            _speed(gap, {one: side.get(one, rates[one]) + changes[one] for one in watched})
+            speeds([gap], {one: side.get(one, rates[one]) + changes[one] for one in watched})[0]
             for side in (above, below)
         )
         if down is up:
@@ -50,10 +40,6 @@ def with_sliding(rates: dict[Expr, Expr], switches: Switches) -> dict[Expr, Expr
             mixed = below[state] + share_above * (above[state] - below[state])
             changes[state] += select(slides, mixed - rate, 0)
     return {state: rate + changes[state] for state, rate in rates.items()}
-
-
-def _speed(formula: Expr, rates: dict[Expr, Expr]) -> Expr:
-    return directional([formula], rates | {TIME: ONE}, OPAQUE)[0]
 
 
 def _on_side(rates: dict[Expr, Expr], modes: dict[Expr, bool], is_above: bool) -> dict[Expr, Expr]:

@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import IntFlag
 
 from ratecraft.errors import InputError
-from ratecraft.expression import TIME, ZERO, Expr, apply, gradients, postorder, rewrite
+from ratecraft.expression import (
+    ONE,
+    TIME,
+    ZERO,
+    Expr,
+    apply,
+    directional,
+    gradients,
+    postorder,
+    rewrite,
+)
 from ratecraft.expression.operations import OPERATIONS
 
 # The engine's own operations. They are constant to the derivative; see `Semantics._past`.
@@ -50,6 +60,11 @@ def partials(formulas: Sequence[Expr], variables: Iterable[Expr]) -> list[dict[E
 
 def time_slope(formula: Expr) -> Expr:
     return partials([formula], [TIME])[0].get(TIME, ZERO)
+
+
+def speeds(formulas: Sequence[Expr], rates: dict[Expr, Expr]) -> list[Expr]:
+    """The total derivatives by time, while the states move at these rates."""
+    return directional(formulas, rates | {TIME: ONE}, OPAQUE)
 
 
 def expand(root: Expr, meaning: Callable[[Expr], Expr | None], done: dict[Expr, Expr]) -> Expr:

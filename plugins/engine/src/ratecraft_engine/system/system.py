@@ -41,6 +41,11 @@ class System:
     def states(self) -> list[Expr]:
         return [slot("state", index) for index in range(len(self.rates))]
 
+    @property
+    def is_hybrid(self) -> bool:
+        """Whether it has modes or events. `update` always holds the time of the next switch."""
+        return len(self.update) > 1 or bool(self.jumps)
+
 
 def build_system(request: Request) -> System:
     semantics = Semantics(request)

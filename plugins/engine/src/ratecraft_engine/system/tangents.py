@@ -12,7 +12,7 @@ from dataclasses import replace as changed
 
 from ratecraft.expression import ONE, TIME, ZERO, Expr, apply, directional, postorder, select
 from ratecraft_engine.system.jumps import Jump
-from ratecraft_engine.system.slots import OPAQUE, block_of, index_of, replace, slot
+from ratecraft_engine.system.slots import OPAQUE, block_of, index_of, replace, slot, speeds
 from ratecraft_engine.system.system import Stores, System
 
 
@@ -90,9 +90,8 @@ class _Direction:
             if slope is not ZERO:
                 shift = select(apply("xor", mode, TIME >= time), slope, shift)
         functions = [function for function, _ in switches.roots]
-        speeds = self._slopes(functions, self.rates | {TIME: ONE})
         for (_, has_flipped), slope, speed in zip(
-            switches.roots, self._slopes(functions), speeds, strict=True
+            switches.roots, self._slopes(functions), speeds(functions, self.rates), strict=True
         ):
             if slope is not ZERO:
                 shift = select(apply("and", has_flipped, speed), -slope / speed, shift)

@@ -14,7 +14,9 @@ from ratecraft.model import Model
 from ratecraft.plan import Plan
 from ratecraft.record import Document
 from ratecraft.simulator import Simulation, Simulator
-from ratecraft_tellurium.exchange import adopted, read_sbml, write_sbml
+from ratecraft.time_units import seconds_in
+from ratecraft_tellurium.adopting import adopted
+from ratecraft_tellurium.exchange import read_sbml, write_sbml
 
 __all__ = ["AntimonySource", "AntimonyWriter", "RoadRunnerSimulator", "to_tellurium"]
 
@@ -23,10 +25,7 @@ _SIGNATURE = (
     r"(?!\W*<)(?:.*\n)*?(?:[ \t]*model[ \t]+[*\w]|[^#/\n]*[-=]>[^:;\n]{0,500};[ \t]*[^\s#/])"
 )
 # libAntimony takes these names, and gives them no size.
-_SECONDS_IN = {"minute": 60, "hour": 3600, "day": 86_400}
-_NAMED_TIME_UNIT = (
-    rf"(?m)^\s*unit +time_unit *= *([1-9][0-9]*)? *({'|'.join(_SECONDS_IN)})s? *(?:[;#]|//|$)"
-)
+_NAMED_TIME_UNIT = r"(?m)^\s*unit +time_unit *= *([1-9][0-9]*)? *(minute|hour|day)s? *(?:[;#]|//|$)"
 
 
 class AntimonySource(ModelSource):
@@ -36,14 +35,16 @@ class AntimonySource(ModelSource):
     suffixes: ClassVar[tuple[str, ...]] = (".ant",)
 
     def parse(self, text: str, path: Path | None = None) -> Model:
-        from ratecraft_tellurium.translating import antimony_to_sbml, screen_with_imports
+        from ratecraft_tellurium.screening import screen
+        from ratecraft_tellurium.translating import antimony_to_sbml
 
-        screen_with_imports(text, path)
+        screen(text, path)
         model = read_sbml(antimony_to_sbml(text, path))
         if not model.names:
             raise InputError("the Antimony text holds no model")
-        if not model.time_unit and (unit := re.search(_NAMED_TIME_UNIT, text)):
-            return model.replace(time_unit=float(unit[1] or 1) * _SECONDS_IN[unit[2]])
+        unit = None if model.time_unit else re.search(_NAMED_TIME_UNIT, text)
+        if unit and (seconds := seconds_in(unit[2])):
+            return model.replace(time_unit=float(unit[1] or 1) * seconds)
         return model
 
     @classmethod

@@ -3,12 +3,44 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ratecraft.expression import ONE, Expr, substitute
-from ratecraft.model import Model, Participant, Reaction
+from ratecraft.errors import InputError
+from ratecraft.expression import ONE, TIME, ZERO, Expr, substitute, symbol, symbols
+from ratecraft.model import Model, Parameter, Participant, Reaction, Rule
 from ratecraft.record import Record
 
+ORIGIN = "origin of time"
+"""The parameter that holds the model's time when RoadRunner's clock is at 0."""
 
-def with_fixed_stoichiometry(model: Model) -> Model:
+
+def lowered(model: Model, probes: Mapping[str, Expr]) -> Model:
+    """With `ORIGIN`, and with a parameter that follows each of the probes."""
+    # RoadRunner wants a value even of a parameter that nothing uses.
+    used = set(symbols(*probes.values(), *(formula for _, formula in model.formulas())))
+    used |= {rule.target for rule in model.rules}
+    used |= {name for event in model.events for name in event.assignments}
+    # And it would take 1 for a size that is missing.
+    needed = used | {one.compartment for one in model.species if not one.as_amount}
+    defined = {rule.target for rule in model.rules if rule.kind != "rate"}
+    for one in model.compartments:
+        if one.size is None and one.name in needed and one.name not in defined:
+            raise InputError(f"compartment '{one.name}' has no size")
+    model = model.replace(
+        source=None,
+        parameters=[
+            *(one for one in model.parameters if one.value or one.name in used),
+            Parameter(name=ORIGIN, value=ZERO),
+            *(Parameter(name=name) for name in probes),
+        ],
+        rules=[
+            *model.rules,
+            *(Rule(kind="assignment", target=name, formula=f) for name, f in probes.items()),
+        ],
+    )
+    shifted: Model = _replaced(_with_fixed_stoichiometry(model), {TIME: TIME + symbol(ORIGIN)})
+    return shifted
+
+
+def _with_fixed_stoichiometry(model: Model) -> Model:
     """Each stoichiometry or conversion factor that is a formula moves into a reaction's rate."""
     factors = {one.name: one.conversion_factor for one in model.species}
     reactions: list[Reaction] = []
@@ -28,14 +60,14 @@ def with_fixed_stoichiometry(model: Model) -> Model:
     return model.replace(species=species, reactions=reactions)
 
 
-def replaced(part: Any, replacements: Mapping[Expr, Expr]) -> Any:
+def _replaced(part: Any, replacements: Mapping[Expr, Expr]) -> Any:
     """A model, or a part of one, with nodes replaced in all of its formulas."""
     if isinstance(part, Expr):
         return substitute(part, replacements)
     if isinstance(part, tuple):
-        return tuple(replaced(one, replacements) for one in part)
+        return tuple(_replaced(one, replacements) for one in part)
     if isinstance(part, dict):
-        return {key: replaced(one, replacements) for key, one in part.items()}
+        return {key: _replaced(one, replacements) for key, one in part.items()}
     if isinstance(part, Record):
-        return part.replace(**replaced(dict(part), replacements))
+        return part.replace(**_replaced(dict(part), replacements))
     return part

@@ -10,15 +10,14 @@ import numpy as np
 import roadrunner
 
 from ratecraft.arrays import Floats
-from ratecraft.errors import InputError, UnsupportedError
-from ratecraft.expression import TIME, ZERO, Expr, symbol, symbols
-from ratecraft.model import Model, Parameter, Rule
+from ratecraft.errors import UnsupportedError
+from ratecraft.expression import Expr
+from ratecraft.model import Model
 from ratecraft.plan import target_name
 from ratecraft.simulator import SolveOptions
 from ratecraft_tellurium.exchange import write_sbml
-from ratecraft_tellurium.lowering import replaced, with_fixed_stoichiometry
+from ratecraft_tellurium.lowering import ORIGIN, lowered
 
-_ORIGIN = "origin of time"
 _DEFAULT_ATOL = 1e-4  # as a share of rtol times a variable's scale
 _SETTLING_TIMES = 10.0 ** np.arange(6, 16)
 
@@ -47,30 +46,8 @@ class Machine:
     """
 
     def __init__(self, model: Model, slots: Sequence[str], probes: Sequence[Expr]) -> None:
-        gauges = {f"probe {index}": probe for index, probe in enumerate(probes)}
-        # RoadRunner wants a value even of a parameter that nothing uses.
-        used = {*symbols(*probes, *(formula for _, formula in model.formulas()))}
-        used |= {rule.target for rule in model.rules}
-        used |= {name for event in model.events for name in event.assignments}
-        # And it would take 1 for a size that is missing.
-        needed = used | {one.compartment for one in model.species if not one.as_amount}
-        defined = {rule.target for rule in model.rules if rule.kind != "rate"}
-        for one in model.compartments:
-            if one.size is None and one.name in needed and one.name not in defined:
-                raise InputError(f"compartment '{one.name}' has no size")
-        model = model.replace(
-            source=None,
-            parameters=[
-                *(one for one in model.parameters if one.value or one.name in used),
-                Parameter(name=_ORIGIN, value=ZERO),
-                *(Parameter(name=name) for name in gauges),
-            ],
-            rules=[
-                *model.rules,
-                *(Rule(kind="assignment", target=name, formula=f) for name, f in gauges.items()),
-            ],
-        )
-        self.model = replaced(with_fixed_stoichiometry(model), {TIME: TIME + symbol(_ORIGIN)})
+        named_probes = {f"probe {index}": probe for index, probe in enumerate(probes)}
+        self.model = lowered(model, named_probes)
         sbml = write_sbml(self.model)
         try:
             with quietly():
@@ -84,8 +61,8 @@ class Machine:
         }
         self.species = {self.ids[one.name]: one for one in model.species}
         position = {key: at for at, key in enumerate(self.state.getGlobalParameterIds())}
-        self.probes = np.array([position[self.ids[name]] for name in gauges], dtype=np.int32)
-        self.slots = [*slots, _ORIGIN]
+        self.probes = np.array([position[self.ids[name]] for name in named_probes], dtype=np.int32)
+        self.slots = [*slots, ORIGIN]
         count = len(self.integrator.getAbsoluteToleranceVector())
         self.variables = [self.state.getStateVectorId(index) for index in range(count)]
 
@@ -133,7 +110,7 @@ class Machine:
         """Sets `A`, `[A]` or `amount(A)`, and goes on from this time."""
         self.origin, self.clock = time, 0.0
         self.state.setTime(0.0)
-        self.state.setValue(self.ids[_ORIGIN], time)
+        self.state.setValue(self.ids[ORIGIN], time)
         # Species come last, since a concentration is stored as an amount.
         for target in sorted(values, key=lambda one: self.ids[target_name(one)] in self.species):
             key = self.ids[target_name(target)]

@@ -1,9 +1,7 @@
 """Antimony to SBML and back, by libAntimony."""
 
-import os
 import re
 import threading
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +9,6 @@ from pathlib import Path
 import antimony
 
 from ratecraft.errors import InputError, UnsupportedError
-from ratecraft.files import read_bytes
-from ratecraft.formats import MAX_MODEL_BYTES
-from ratecraft.loading import reading
-from ratecraft_tellurium.screening import screen
 
 _lock = threading.Lock()
 
@@ -36,32 +30,6 @@ def _last_error() -> str:
     except UnicodeDecodeError as error:  # it quotes only the first byte of a letter such as α
         message = error.object.decode(errors="replace")
     return " ".join(message.split())
-
-
-def _imports(text: str, folders: set[Path], seen: set[Path]) -> Iterator[tuple[Path, str]]:
-    """Each file after those that it imports.
-
-    libAntimony opens them by itself, unseen by a run's copying and by a limit to one folder.
-    """
-    if not re.search(r"\bimport\b|externalModelDefinition", text):
-        return
-    for name in re.findall(r"""(?=["'](?:file:)?([^"'\n]+)["'])""", text):
-        for file in {folder / name for folder in folders}:
-            # `Path.is_file` raises for a quoted text that is too long to be a name.
-            if os.path.isfile(file) and file.resolve() not in seen:  # noqa: PTH113
-                seen.add(file.resolve())
-                imported = read_bytes(file, MAX_MODEL_BYTES).decode(errors="replace")
-                yield from _imports(imported, folders | {file.parent}, seen)
-                yield file, imported
-
-
-def screen_with_imports(text: str, path: Path | None) -> None:
-    calls = Counter[str]()
-    for file, imported in _imports(text, {Path(), path.parent if path else Path()}, set()):
-        if not re.match(r"\W*<", imported):  # SBML
-            with reading(file):
-                screen(imported, calls)
-    screen(text, calls)
 
 
 def antimony_to_sbml(text: str, path: Path | None) -> str:

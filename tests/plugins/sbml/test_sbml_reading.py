@@ -242,7 +242,23 @@ def test_a_function_annotated_as_the_derivative_is_rate_of():
     assert rc.simulate(read(text), [1], select=["y"])["y"] == 3
 
 
+def with_stoichiometry(formula):
+    """In Level 2, where libSBML turns a rational one into a number and a denominator."""
+    reaction = (
+        '<reaction id="J"><listOfReactants><speciesReference species="A">'
+        f"<stoichiometryMath>{MATH.format(formula)}</stoichiometryMath></speciesReference>"
+        "</listOfReactants><kineticLaw>$1$</kineticLaw></reaction>"
+    )
+    return document(2, 4, compartments=CELL, species=A, reactions=reaction)
+
+
+def test_a_rational_stoichiometry():
+    model = read(with_stoichiometry('<cn type="rational">3<sep/>4</cn>'))
+    assert rc.simulate(model, [2], select=["amount(A)"])["amount(A)"] == pytest.approx(4.5)
+
+
 INVALID = {
+    "line 6: .*denominator of 0": with_stoichiometry('<cn type="rational">1<sep/>0</cn>'),
     "line 1: the XML is malformed": "",
     "line 7: the XML is malformed": DECAY.replace("</listOfSpecies>", ""),
     "line 1: this is not SBML": "<html/>",

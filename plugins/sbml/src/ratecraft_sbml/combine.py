@@ -59,10 +59,8 @@ def _listed(content: bytes) -> dict[str, bool]:
 
     def enter(_: str, attributes: dict[str, str]) -> None:
         if "sbml" in attributes.get("format", "").lower():
-            listed[_plain(attributes.get("location", ""))] = attributes.get("master") in (
-                "true",
-                "1",
-            )
+            is_master = attributes.get("master") in ("true", "1")
+            listed[_plain(attributes.get("location", ""))] = is_master
 
     def refuse(*_: object) -> None:
         raise InputError("manifest.xml may declare no XML entities")

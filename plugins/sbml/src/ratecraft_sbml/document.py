@@ -69,7 +69,7 @@ def fault(element: Element, cause: str, kind: type[InputError] = InputError) -> 
 
 def _refuse_packages(document: Element) -> None:
     namespaces = document.getNamespaces()
-    for index in range(libsbml.XMLNamespaces.getLength(namespaces)):  # see `mathml._Tree`
+    for index in range(libsbml.XMLNamespaces.getLength(namespaces)):  # see `mathml_reading._Tree`
         if match := _PACKAGE_URI.fullmatch(uri := libsbml.XMLNamespaces.getURI(namespaces, index)):
             name = match[1]
             is_known = name in _UNDERSTOOD | _DESCRIPTIVE

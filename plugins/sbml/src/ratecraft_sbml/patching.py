@@ -9,7 +9,7 @@ from ratecraft.expression import symbols
 from ratecraft.model import Model
 from ratecraft.naming import IDENTIFIER, as_named
 from ratecraft_sbml.document import Element, kind_of
-from ratecraft_sbml.markup import mathml
+from ratecraft_sbml.mathml_writing import mathml
 from ratecraft_sbml.plain import Plain
 from ratecraft_sbml.reader import Reader
 

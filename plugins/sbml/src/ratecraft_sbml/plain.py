@@ -1,16 +1,6 @@
 """Rewrites formulas in the terms that SBML has."""
 
-from ratecraft.expression import (
-    TIME,
-    Expr,
-    call,
-    gradients,
-    postorder,
-    rewrite,
-    symbol,
-    symbols,
-    total,
-)
+from ratecraft.expression import TIME, Expr, call, gradients, rewrite, symbol, symbols, total
 from ratecraft.model import Model
 
 
@@ -43,7 +33,3 @@ class Plain:
             return call("rateOf", formula)
         (slopes,) = gradients([formula], [TIME, *map(symbol, symbols(formula))])
         return total(slope * (1 if x is TIME else self._rate_of(x)) for x, slope in slopes.items())
-
-
-def is_constant(formula: Expr, constants: set[str]) -> bool:
-    return TIME not in postorder([formula]) and constants.issuperset(symbols(formula))

@@ -24,7 +24,7 @@ from ratecraft.naming import unused
 from ratecraft.record import first_cause
 from ratecraft_sbml.algebraic import Rank, match_rules
 from ratecraft_sbml.document import Element, fault, kind_of, open_document
-from ratecraft_sbml.mathml import MathReader
+from ratecraft_sbml.mathml_reading import MathReader
 
 
 class Reader:
@@ -206,7 +206,9 @@ class Reader:
 
     def _participant(self, reference: Element) -> Participant:
         if self.level < 3:
-            fixed = number(reference.getStoichiometry() / reference.getDenominator())
+            if not (denominator := reference.getDenominator()):
+                raise fault(reference, "a stoichiometry has a denominator of 0")
+            fixed = number(reference.getStoichiometry() / denominator)
             stoichiometry = self.math.read(reference.getStoichiometryMath()) or fixed
         elif reference.isSetId():
             stoichiometry = symbol(reference.getId())

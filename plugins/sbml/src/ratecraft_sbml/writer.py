@@ -1,10 +1,11 @@
 """A `Model` as a new document of SBML Level 3 Version 2."""
 
-from ratecraft.expression import ONE, Expr, symbols
+from ratecraft.expression import ONE, TIME, Expr, postorder, symbols
 from ratecraft.model import Event, Model, Participant, Reaction, Rule, Species
 from ratecraft.naming import IDENTIFIER, as_named, resembling, unused
-from ratecraft_sbml.markup import Lines, element, list_of, mathml
-from ratecraft_sbml.plain import Plain, is_constant
+from ratecraft_sbml.markup import Lines, element, list_of
+from ratecraft_sbml.mathml_writing import mathml
+from ratecraft_sbml.plain import Plain
 
 
 class Writer:
@@ -141,7 +142,8 @@ class Writer:
     def _reference(self, reaction: Reaction, participant: Participant) -> Lines:
         factor = self.plain.species[participant.species].conversion_factor
         count = participant.stoichiometry * (ONE if factor.name in self.factors else factor)
-        name, is_fixed = None, is_constant(count, self.constants)
+        is_fixed = TIME not in postorder([count]) and self.constants.issuperset(symbols(count))
+        name = None
         if count.value is None:
             name = self._new_id(f"{reaction.name}_{participant.species}_stoichiometry")
             self.ids[name] = name

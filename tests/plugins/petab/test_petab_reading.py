@@ -14,6 +14,7 @@ from ratecraft_petab.scope import Scope
 from ratecraft_petab.table import Table
 
 V1_PARAMETERS = "parameterId|parameterScale|lowerBound|upperBound|nominalValue|estimate"
+V1_PRIORS = f"{V1_PARAMETERS}|objectivePriorType"
 V1_MEASUREMENTS = "observableId|simulationConditionId|time|measurement"
 V2_MEASUREMENTS = "observableId|experimentId|time|measurement"
 OBSERVABLES = "observableId|observableFormula|noiseFormula"
@@ -170,6 +171,7 @@ def test_a_table_as_people_save_it_reads_the_same(write, read):
         (1, "observable", f"{OBSERVABLES}\ny|A|1\ny|A|2", "3: .*'y' is defined more than once"),
         (1, "observable", f"{OBSERVABLES}\nA|A|1", "2: column 'observableId': 'A' also names"),
         (1, "parameter", f"{V1_PARAMETERS}\nk|lin|2|1|1|1", "2: column 'lowerBound'.*below"),
+        (1, "parameter", f"{V1_PRIORS}\nk|log10|1|0|1|1|parameterScaleUniform", "2: .*below"),
         (1, "parameter", f"{V1_PARAMETERS}\nk|lin||||0", "2: column 'nominalValue'.*empty"),
         (1, "parameter", f"{V1_PARAMETERS}\nmake|lin|||1|0", "2: .*'make' cannot be set"),
         (1, "condition", "conditionId|k\nc|1", "2: column 'k': 'k' is set both here and"),

@@ -8,7 +8,8 @@ from ratecraft.errors import InputError
 from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 from ratecraft.study import Study
-from ratecraft_petab.layout import Cells, Layout, fixed_cells, number_text, parameter_cells
+from ratecraft_petab.cells import Cells, fixed_cells, number_text, parameter_cells
+from ratecraft_petab.layout import Layout
 from ratecraft_petab.standard import TABLES
 from ratecraft_petab.table import Table, to_text
 

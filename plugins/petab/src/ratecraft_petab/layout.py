@@ -2,27 +2,24 @@
 
 import functools
 import math
-from collections.abc import Iterable, Mapping
-from typing import TypeAlias
+from collections.abc import Iterable
 
-from ratecraft.dataset import Observable
 from ratecraft.editing import constants
 from ratecraft.errors import UnsupportedError
 from ratecraft.expression import ONE, Expr, substitute, symbol, symbols
-from ratecraft.parameters import EstimatedParameter
 from ratecraft.study import Study
+from ratecraft_petab.cells import (
+    Cells,
+    fixed_cells,
+    number_text,
+    observable_cells,
+    parameter_cells,
+    v1_prior_type,
+)
 from ratecraft_petab.experiments import Condition, V1Experiments
 from ratecraft_petab.portable import Ids, portable, table_values, targets_of
-from ratecraft_petab.standard import (
-    OVERRIDES,
-    PRIOR_COLUMNS,
-    V1_PRIORS,
-    V1_SCALES,
-    V1_TRANSFORMATIONS,
-    V2_NOISE,
-)
+from ratecraft_petab.standard import OVERRIDES
 
-Cells: TypeAlias = dict[str, str]
 _SD = ".sd"  # a placeholder's name that no formula can have
 
 
@@ -35,7 +32,7 @@ class Layout:
         self._listed: dict[str, None] = {}
         conditions = self._v1_conditions()
         priors = [one.prior for one in study.parameters if one.prior]
-        if conditions and all(_v1_prior_type(one) for one in study.parameters if one.prior):
+        if conditions and all(v1_prior_type(one) for one in study.parameters if one.prior):
             self.version, experiments = 1, self._v1_experiments(conditions)
         elif all(prior.of == "value" for prior in priors):
             self.version, experiments = 2, self._v2_experiments()
@@ -177,65 +174,5 @@ class Layout:
             formula=substitute(one.formula, replacements),
             noise=substitute(noise, replacements),
         )
-        self.rows["observable"].append(_observable_cells(one, named, self.version))
+        self.rows["observable"].append(observable_cells(one, named, self.version))
         return name, {OVERRIDES[kind]: group for kind, group in groups.items()}
-
-
-def _observable_cells(
-    one: Observable, placeholders: Mapping[str, Mapping[Expr, Expr]], version: int
-) -> Cells:
-    cells = {"observableId": one.name, "observableFormula": str(one.formula)}
-    if version == 1:
-        return cells | {
-            "noiseFormula": str(one.noise),
-            "observableTransformation": _word(V1_TRANSFORMATIONS, one.transformation),
-            "noiseDistribution": one.distribution,
-        }
-    # Noise on log10 is the same density as noise on the natural logarithm, ln(10) times as wide.
-    is_decadic = one.transformation == "log10"
-    noise = (one.noise or ONE) * (math.log(10) if is_decadic else 1)
-    kind = (one.distribution, "log" if is_decadic else one.transformation)
-    cells |= {"noiseFormula": str(noise), "noiseDistribution": _word(V2_NOISE, kind)}
-    return cells | {
-        f"{kind}Placeholders": ";".join(map(str, names.values()))
-        for kind, names in placeholders.items()
-    }
-
-
-def parameter_cells(one: EstimatedParameter, version: int) -> Cells:
-    cells = {"parameterId": one.name}
-    if version == 1:
-        is_scaled = one.prior and one.prior.of != "value"
-        of = one.prior.of if one.prior and is_scaled else "log10" if one.scale == "log" else "value"
-        cells["parameterScale"] = _word(V1_SCALES, of)
-    cells |= {
-        "lowerBound": number_text(one.lower),
-        "upperBound": number_text(one.upper),
-        "nominalValue": "" if one.nominal is None else number_text(one.nominal),
-        "estimate": "1" if version == 1 else "true",
-    }
-    if one.prior:
-        kind, numbers = PRIOR_COLUMNS[version]
-        cells[kind] = _v1_prior_type(one) if version == 1 else one.prior.distribution
-        cells[numbers] = ";".join(map(number_text, one.prior.parameters))
-    return cells
-
-
-def fixed_cells(name: str, value: str, version: int) -> Cells:
-    flags = {"parameterScale": "lin", "estimate": "0"} if version == 1 else {"estimate": "false"}
-    return {"parameterId": name, "nominalValue": value} | flags
-
-
-def number_text(value: float) -> str:
-    return repr(float(value)).removesuffix(".0")
-
-
-def _v1_prior_type(one: EstimatedParameter) -> str:
-    """Empty if version 1 has no such prior."""
-    if one.prior is None or (one.prior.of != "value" and one.lower <= 0):
-        return ""
-    return _word(V1_PRIORS, (one.prior.distribution, one.prior.of != "value"))
-
-
-def _word(words: Mapping[str, object], meaning: object) -> str:
-    return next((word for word, meant in words.items() if meant == meaning), "")

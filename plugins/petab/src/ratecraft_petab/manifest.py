@@ -43,11 +43,8 @@ def read_manifest(path: Path) -> Manifest:
         if len(set(files)) < len(files):
             raise InputError(f"a {kind} file is named twice")
         texts[kind] = {file: read_text(file) for file in files}
-    name, model_id = (
-        str(top.get("id", path.stem)),
-        next(iter(top["model_files"])) if major == "2" else "",
-    )
-    return Manifest(int(major), name, _local(model, path), model_id, texts)
+    model_id = next(iter(top["model_files"])) if major == "2" else ""
+    return Manifest(int(major), str(top.get("id", path.stem)), _local(model, path), model_id, texts)
 
 
 def manifest_text(

@@ -47,16 +47,16 @@ def read_parameters(
             values[name] = math.nan if nominal is None else nominal
         wants_log = version == 2 or row.choose("parameterScale", V1_SCALES) != "value"
         try:
-            estimated.append(
-                EstimatedParameter(
-                    name=name,
-                    lower=lower,
-                    upper=upper,
-                    scale="log" if wants_log and lower > 0 else "linear",
-                    nominal=nominal,
-                    prior=_v1_prior(row, lower, upper) if version == 1 else _v2_prior(row),
-                )
+            # The bounds are checked first, since a prior may be made of their logarithms.
+            bounded = EstimatedParameter(
+                name=name,
+                lower=lower,
+                upper=upper,
+                scale="log" if wants_log and lower > 0 else "linear",
+                nominal=nominal,
             )
+            prior = _v1_prior(row, lower, upper) if version == 1 else _v2_prior(row)
+            estimated.append(bounded.replace(prior=prior))
         except ValidationError as error:
             raise row.fault("lowerBound", first_cause(error)) from None
     return estimated, values

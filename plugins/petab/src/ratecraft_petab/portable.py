@@ -27,8 +27,9 @@ from ratecraft.model import Rule
 from ratecraft.naming import resembling, unused
 from ratecraft.record import Record
 from ratecraft.study import Study
+from ratecraft_petab.quantities import Quantities
 from ratecraft_petab.standard import RESERVED, has_syntax_for
-from ratecraft_petab.starts import Quantities, Starts
+from ratecraft_petab.starts import Starts
 
 T = TypeVar("T")
 _NAN = number(math.nan)

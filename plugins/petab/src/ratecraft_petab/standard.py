@@ -22,13 +22,13 @@ PRIOR_COLUMNS = {
 }
 _MEASURED = ("observableId", "time", "measurement")
 _OBSERVED = ("observableId", "observableFormula", "noiseFormula")
-_RANGE = ("lowerBound", "upperBound", "nominalValue")
+VALUE_COLUMNS = ("lowerBound", "upperBound", "nominalValue")
 _MAPPING = Columns(("petabEntityId", "modelEntityId"))
 
 TABLES: dict[int, dict[str, Columns]] = {
     1: {
         "parameter": Columns(
-            ("parameterId", "parameterScale", "estimate"), (*_RANGE, *PRIOR_COLUMNS[1])
+            ("parameterId", "parameterScale", "estimate"), (*VALUE_COLUMNS, *PRIOR_COLUMNS[1])
         ),
         "observable": Columns(_OBSERVED, ("observableTransformation", "noiseDistribution")),
         "measurement": Columns(
@@ -39,7 +39,7 @@ TABLES: dict[int, dict[str, Columns]] = {
         "mapping": _MAPPING,
     },
     2: {
-        "parameter": Columns(("parameterId", "estimate"), (*_RANGE, *PRIOR_COLUMNS[2])),
+        "parameter": Columns(("parameterId", "estimate"), (*VALUE_COLUMNS, *PRIOR_COLUMNS[2])),
         "observable": Columns(
             _OBSERVED, ("noiseDistribution", "observablePlaceholders", "noisePlaceholders")
         ),

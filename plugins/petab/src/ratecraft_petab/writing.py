@@ -6,9 +6,10 @@ from pathlib import Path
 from ratecraft import registry
 from ratecraft.formats import ModelWriter
 from ratecraft.study import Study
-from ratecraft_petab.layout import Cells, Layout
+from ratecraft_petab.cells import Cells
+from ratecraft_petab.layout import Layout
 from ratecraft_petab.manifest import manifest_text
-from ratecraft_petab.standard import TABLES
+from ratecraft_petab.standard import TABLES, VALUE_COLUMNS
 from ratecraft_petab.table import to_text
 
 
@@ -30,5 +31,5 @@ def table_text(rows: Sequence[Cells], kind: str, version: int) -> str:
     """With the columns that PEtab's tools expect, and those that hold anything."""
     expected = TABLES[version][kind].required
     filled = dict.fromkeys(column for row in rows for column, cell in row.items() if cell)
-    always = {"parameter": ("lowerBound", "upperBound", "nominalValue")}.get(kind, ())
+    always = VALUE_COLUMNS if kind == "parameter" else ()
     return to_text(rows, dict.fromkeys([*expected, *always, *filled]))

@@ -96,6 +96,21 @@ def test_several_tables_are_chosen_from_or_joined(save, as_csv):
         assert rc.load_data(path, sheets_are=f"{role}s") == joined
 
 
+def test_each_joined_sheet_loses_its_totals(save):
+    path = save(
+        a=[["gene", "X", "Y"], ["g1", 1, 2], ["g2", 3, 4], ["Total", 4, 6]],
+        b=[["gene", "X", "Y"], ["g1", 5, 6], ["g2", 7, 8], ["Total", 12, 14]],
+    )
+    sheet = rc.load_any_data(path, sheets_are="replicates")
+    assert sheet.labels == {"gene": ("g1", "g2", "g1", "g2"), "replicate": ("a", "a", "b", "b")}
+    assert sheet.grouped()["X"][:, 0].tolist() == [1, 3, 5, 7]
+
+
+def test_a_sheet_does_not_count_twice(save):
+    with pytest.raises(rc.InputError, match="names 'plate' twice"):
+        rc.load_data(save(plate=TABLE), sheet=["plate", "Plate"], sheets_are="replicates")
+
+
 def test_sheets_in_other_units_are_not_joined(save):
     path = save(a=[["t (h)", "A"], [0, 1]], b=[["t (min)", "A"], [0, 1]])
     with pytest.raises(rc.InputError, match="in sheet 'b', the header is not the same"):

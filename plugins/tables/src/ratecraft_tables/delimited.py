@@ -31,7 +31,8 @@ def _trial(stream: TextIO, separator: str) -> Iterator[Row]:
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
     with suppress(csv.Error):  # a wrong separator can make a cell of any length
         for row in reader:
-            yield reader.line_num, row[row[:1] == ["#"] and separator == " " :]
+            has_comment_mark = separator == " " and row[:1] == ["#"]  # as NumPy writes a header
+            yield reader.line_num, row[1:] if has_comment_mark else row
 
 
 def _body(stream: TextIO, separator: str, top: int) -> Iterator[Row]:

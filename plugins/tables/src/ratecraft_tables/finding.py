@@ -11,7 +11,7 @@ from ratecraft_tables.grid import Header, Row, cell_at
 from ratecraft_tables.headers import TIME_UNIT, find_time, tidy
 from ratecraft_tables.numbers import is_missing, looks_numeric
 from ratecraft_tables.stacking import counts_replicates, qualifies, stacked
-from ratecraft_tables.timeless_header import Top
+from ratecraft_tables.timeless_header import TopRows
 
 MAX_TITLE_LINES = 200
 _MOST_CELLS = 100_000
@@ -46,7 +46,7 @@ def find_header(readings: Iterable[tuple[K, list[Row]]], time: TimeOption) -> tu
                 return key, header
             doubtful.append((key, header))
     for key, rows in () if time else sorted(tried, key=lambda one: _is_ragged(one[1])):
-        if found := Top(rows).header():
+        if found := TopRows(rows).header():
             named = [one for one in doubtful if 0 <= found.line - one[1].line < len(found.rows)]
             return named[0] if named else (key, found)
     if doubtful:

@@ -1,20 +1,22 @@
 """A table as columns of cells, whichever kind of file held it."""
 
+import re
 from array import array
 from bisect import bisect
 from collections.abc import Iterable, Iterator, MutableSequence, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple
 
 from ratecraft.arrays import Bools
 from ratecraft.errors import InputError
 from ratecraft.sheet import StrayColumnError
-from ratecraft_tables.headers import TimeHeader, tidy
+from ratecraft_tables.headers import SD, TimeHeader, tidy
 
 CELL_END = "\0"
 
 _ROWS_AT_ONCE = 256
+_STATISTIC = re.compile(rf"(?i:(?:grand )?total|sum|mean|average|median|sem|{SD}):?")
 
 Row = tuple[int, list[str]]
 """Cells, after their line."""
@@ -67,6 +69,7 @@ def cell_at(cells: list[str], column: int) -> str:
 
 
 def cut(header: Header, body: Iterable[Row]) -> Grid:
+    """The rows of values under a header, as columns."""
     width = max(at for at, cell in enumerate(header.cells) if cell) + 1
     lines, comments = array("q"), list[int]()
     rows = _kept(body, width, lines, comments)
@@ -76,7 +79,24 @@ def cut(header: Header, body: Iterable[Row]) -> Grid:
             column.append(CELL_END.join(cells) + CELL_END)
     notes = [f"{len(comments)} line(s) of comment were skipped."] if comments else []
     header = header._replace(cells=header.cells[:width])
-    return Grid(header, list(map("".join, pieces)), lines, notes)
+    grid = Grid(header, list(map("".join, pieces)), lines, notes)
+    return grid if header.time else _without_statistics(grid)
+
+
+def _without_statistics(grid: Grid) -> Grid:
+    """Rows such as `Total` or `Mean` under a table would pass for a gene or a sample."""
+    labels = next(filter(any, map(grid.cells, range(len(grid.columns)))), [])
+    count = len(labels)
+    while count > 1 and _STATISTIC.fullmatch(tidy(labels[count - 1])):
+        count -= 1
+    if not (dropped := len(labels) - count):
+        return grid
+    return replace(
+        grid,
+        columns=[text.rsplit(CELL_END, dropped + 1)[0] + CELL_END for text in grid.columns],
+        lines=grid.lines[:count],
+        notes=[*grid.notes, *(f"Row '{tidy(label)}' was left out." for label in labels[count:])],
+    )
 
 
 def _kept(

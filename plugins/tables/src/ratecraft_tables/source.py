@@ -29,14 +29,15 @@ class _GridSource(DataSource):
 
     def read(self, path: Path) -> Document:
         from ratecraft_tables.assembling import to_dataset
-        from ratecraft_tables.layout import Columns, Layout
-        from ratecraft_tables.timeless import to_sheet, without_statistics
+        from ratecraft_tables.columns import Columns
+        from ratecraft_tables.layout import Layout
+        from ratecraft_tables.timeless import to_sheet
 
         grid = self.grid(path)
+        columns = Columns(grid, self.ignore)
         if grid.header.time is None:
-            grid = without_statistics(grid)
-            return to_sheet(grid, Columns(grid, self.ignore), self.decimal, path.stem)
-        return to_dataset(grid, Layout(grid, Columns(grid, self.ignore)), self.decimal, path.stem)
+            return to_sheet(grid, columns, self.decimal, path.stem)
+        return to_dataset(grid, Layout(grid, columns), self.decimal, path.stem)
 
 
 class TableSource(_GridSource):

@@ -1,33 +1,12 @@
 """Turns the columns of a table with no time into a sheet."""
 
-import re
-from dataclasses import replace
-
 import numpy as np
 
 from ratecraft.sheet import Column, Sheet
-from ratecraft_tables.grid import CELL_END, Grid, cell_at
-from ratecraft_tables.headers import SD, is_identifier, role_of, tidy, tidy_replicate
-from ratecraft_tables.layout import Columns
+from ratecraft_tables.columns import Columns
+from ratecraft_tables.grid import Grid, cell_at
+from ratecraft_tables.headers import is_identifier, role_of, tidy, tidy_replicate
 from ratecraft_tables.numbers import Numbers, are_numbers
-
-_STATISTIC = re.compile(rf"(?i:(?:grand )?total|sum|mean|average|median|sem|{SD}):?")
-
-
-def without_statistics(grid: Grid) -> Grid:
-    """Rows such as `Total` or `Mean` under a table would pass for a gene or a sample."""
-    labels = next(filter(any, map(grid.cells, range(len(grid.columns)))), [])
-    count = len(labels)
-    while count > 1 and _STATISTIC.fullmatch(tidy(labels[count - 1])):
-        count -= 1
-    if not (dropped := len(labels) - count):
-        return grid
-    return replace(
-        grid,
-        columns=[text.rsplit(CELL_END, dropped + 1)[0] + CELL_END for text in grid.columns],
-        lines=grid.lines[:count],
-        notes=[*grid.notes, *(f"Row '{tidy(label)}' was left out." for label in labels[count:])],
-    )
 
 
 def to_sheet(grid: Grid, columns: Columns, decimal: str | None, name: str) -> Sheet:

@@ -9,7 +9,7 @@ from ratecraft_tables.numbers import are_numbers, looks_numeric
 from ratecraft_tables.stacking import counts_replicates, qualifies, spread, stacked
 
 
-class Top:
+class TopRows:
     """A file's first rows, seen from its columns of numbers."""
 
     def __init__(self, rows: list[Row]) -> None:
@@ -56,9 +56,8 @@ class Top:
         upper, lower = self.over[at : at + 2]
         has_labels = not are_numbers(self.columns[self.first][1:])
         is_numbered = counts_replicates(upper, lower) and self._label(at) == self._label(at + 1)
-        return at + (
-            _is_grouped(upper) and (is_numbered or (has_labels and self._lacks_label(at + 1)))
-        )
+        goes_on = _is_grouped(upper) and (is_numbered or (has_labels and self._lacks_label(at + 1)))
+        return at + 1 if goes_on else at
 
     def _label(self, row: int) -> str:
         return cell_at(self.rows[row], self.first)

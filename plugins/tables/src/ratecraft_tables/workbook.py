@@ -1,6 +1,6 @@
 """An Excel workbook to a grid."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import accumulate, chain, islice
@@ -68,20 +68,10 @@ def read_workbook(
 ) -> Grid:
     """The table on the wanted sheets. With a `role`, their names become a column of that header."""
     sheets = open_sheets(path)
-    by_folded = {name.strip().casefold(): name for name in sheets}
-    tables = []
-    for name in wanted:
-        if (own := by_folded.get(name.strip().casefold())) is None:
-            hint = suggest(name, sheets) or f" It has {listing(list(sheets))}."
-            raise InputError(f"the workbook has no sheet '{name}'.{hint}")
-        tables.append(Table(sheets[own](), time, decimal))
-    for sheet in [] if wanted else (load() for load in sheets.values()):
-        with suppress(InputError):
-            tables += [Table(sheet, time, decimal)] if sheet.is_visible else []
-    if not wanted:
-        tables = [one for one in tables if one.header.time] or tables
-    if not tables:
-        raise InputError(f"on every sheet, {NO_TIME}")
+    if wanted:
+        tables = [Table(sheets[name](), time, decimal) for name in _spelt(wanted, list(sheets))]
+    else:
+        tables = _visible_tables((load() for load in sheets.values()), time, decimal)
     names = [one.sheet.name for one in tables]
     if len(tables) > 1 and not role:
         raise InputError(
@@ -92,6 +82,34 @@ def read_workbook(
     if not wanted and (others := [name for name in sheets if name not in names]):
         grid.notes.append(f"Read from sheet {listing(names)}, and not from {listing(others)}.")
     return grid
+
+
+def _spelt(wanted: Sequence[str], sheets: list[str]) -> list[str]:
+    """The names of the wanted sheets as the workbook has them."""
+    by_folded = {name.strip().casefold(): name for name in sheets}
+    names = []
+    for name in wanted:
+        if (own := by_folded.get(name.strip().casefold())) is None:
+            hint = suggest(name, sheets) or f" It has {listing(sheets)}."
+            raise InputError(f"the workbook has no sheet '{name}'.{hint}")
+        if own in names:
+            raise InputError(f"the option 'sheet' names '{own}' twice")
+        names.append(own)
+    return names
+
+
+def _visible_tables(
+    sheets: Iterable[Worksheet], time: TimeOption, decimal: str | None
+) -> list[Table]:
+    """The time courses or, if there are none, the other tables."""
+    tables = []
+    for sheet in sheets:
+        if sheet.is_visible:
+            with suppress(InputError):
+                tables.append(Table(sheet, time, decimal))
+    if not tables:
+        raise InputError(f"on every sheet, {NO_TIME}")
+    return [one for one in tables if one.header.time] or tables
 
 
 def _joined(grids: list[Grid], role: str) -> Grid:

@@ -56,7 +56,7 @@ class _Builder:
         self.definitions: dict[str, Given] = {}
         self.derivatives: dict[str, Given] = {}
         for one in given:
-            self._file(one)
+            self._record_setting(one)
 
     def _find_bracketed_species(self) -> None:
         for name, text in self.formulas.uses_as_species.items():
@@ -69,7 +69,7 @@ class _Builder:
                 )
             entry.role = "species"
 
-    def _file(self, given: Given) -> None:
+    def _record_setting(self, given: Given) -> None:
         """Records a setting as the start, definition or derivative of its target."""
         kind, target, _, measure = given.setting
         name, entry = target.name, self.names[target.name]

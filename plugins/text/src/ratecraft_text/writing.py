@@ -12,7 +12,6 @@ from ratecraft.time_units import name_of
 from ratecraft_text.building import build_model
 from ratecraft_text.dependence import Dependences
 from ratecraft_text.events import OPTIONS
-from ratecraft_text.span import Span
 from ratecraft_text.statements import IDENTIFIER, Script
 
 
@@ -23,7 +22,7 @@ def to_text(model: Document, dynamics: Callable[[Model], Iterable[str]]) -> str:
         if rule.kind == "algebraic":
             raise UnsupportedError(f"text cannot hold the algebraic rule for '{rule.target}'")
     for name in (*model.names, *(event.name for event in model.events)):
-        if Span(text := _name(name), 0, len(text)).match(IDENTIFIER) is None:
+        if not re.fullmatch(IDENTIFIER, _name(name)):
             raise UnsupportedError(f"text cannot hold the name '{name}'")
     definitions = {rule.target: rule.formula for rule in model.rules if rule.kind == "assignment"}
     definitions |= {signal.name: signal.formula() for signal in model.inputs}

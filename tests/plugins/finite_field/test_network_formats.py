@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import ratecraft as rc
 from random_networks import random_truth
-from ratecraft.cli.commands import main
+from ratecraft.cli import main
 from ratecraft_finite_field.field import all_states
 from ratecraft_finite_field.formats import bnet, qual_reader, text, xml_writers
 from ratecraft_finite_field.network import Network

@@ -338,3 +338,37 @@ def test_a_simulated_repressilator_gives_its_ring(tmp_path):
     summary = rc.run(example, tmp_path / "run").summary
     assert summary["infer-network"]["regulators"] == {"A": ["C"], "B": ["A"], "C": ["B"]}
     assert sorted(len(one["states"]) for one in summary["dynamics"]["attractors"]) == [2, 6]
+
+
+def test_a_rule_of_one_long_term_is_shown_from_its_beginning(tmp_path):
+    genes = [f"ENSG0000014151{at}_transcript" for at in range(3)]
+    series = [[state, [min(state)] * 3] for state in itertools.product((0, 1), repeat=3)]
+    path = write_series(tmp_path / "series.csv", genes, series)
+    result = rc.run({"data": path, "steps": ["infer-network"]}, tmp_path / "run")
+    shown = result.steps["infer-network"].tables["rules"].rows[0][2]
+    assert shown.startswith(f"{genes[0]}*{genes[1]}*") and shown.endswith("…")
+
+
+@pytest.mark.parametrize(("more", "figures"), [("", []), ("z,0,1\nz,1,9\n", ["thresholds"])])
+def test_steady_states_are_discretised(tmp_path, more, figures):
+    path = tmp_path / "steady.csv"
+    path.write_text("condition,time,A\na,inf,1\nb,inf,2\nc,inf,8\nd,inf,9\n" + more)
+    result = rc.run({"data": path, "steps": ["discretise"]}, tmp_path / "run")
+    assert result.summary["discretise"]["thresholds"] == {"A": [5]}
+    assert list(result.steps["discretise"].figures) == figures
+
+
+def discretise(tmp_path, start=0, **options):
+    study = {"model": "A -> : k\nk = 1\nA(0) = 1", "start": start}
+    return rc.run(study | {"steps": [{"discretise": options}]}, tmp_path / "run")
+
+
+def test_a_gene_that_is_listed_twice_is_simulated_once(tmp_path):
+    levels = discretise(tmp_path, end=2, genes=["A", "A"]).steps["discretise"].tables["levels"]
+    assert levels.columns == ("time", "condition", "replicate", "A")
+
+
+@pytest.mark.parametrize(("end", "cause"), [(5, "after the start at 5"), (np.inf, "finite")])
+def test_simulations_need_a_span_of_time(tmp_path, end, cause):
+    with pytest.raises(rc.InputError, match=cause):
+        discretise(tmp_path, start=5, end=end)

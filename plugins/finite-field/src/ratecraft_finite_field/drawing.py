@@ -8,7 +8,7 @@ import numpy as np
 
 from ratecraft.arrays import Floats
 from ratecraft.result import Edge, Figure, Graph, Heatmap, Node, Panel
-from ratecraft_finite_field.dynamics.attractors import destinations, successors
+from ratecraft_finite_field.dynamics.attractors import cycle_through, destinations, successors
 from ratecraft_finite_field.field import Levels, decode
 from ratecraft_finite_field.network import Network
 
@@ -48,9 +48,7 @@ def state_graph(network: Network) -> dict[str, Figure]:
     points, is_recurrent = np.zeros((len(ends), 2)), np.zeros(len(ends), dtype=bool)
     width, x, y, height = 2.6 * math.sqrt(len(ends)), 0.0, 0.0, 0.0
     for first, size in sorted(zip(firsts, sizes, strict=True), key=lambda pair: -pair[1]):
-        cycle = [first]
-        while following[cycle[-1]] != first:
-            cycle.append(following[cycle[-1]])
+        cycle = cycle_through(following, first)
         is_recurrent[cycle], radius = True, math.sqrt(size)
         if x and x + 2 * radius > width:
             x, y, height = 0, y - height, 0

@@ -99,10 +99,10 @@ def count_states(radices: Sequence[int], limit: int, work: str) -> int:
     """Refuses work on more states than the limit."""
     count = math.prod(radices)
     if count > limit:
-        raise InputError(f"{work} would visit {amount(count)} states. The limit is {limit:,}")
+        raise InputError(f"{work} would visit {count_text(count)} states. The limit is {limit:,}")
     return count
 
 
-def amount(count: int) -> str:
+def count_text(count: int) -> str:
     """For a message, however large it is."""
     return f"{count:,}" if count < 10**12 else f"about 10^{math.log10(count):.0f}"

@@ -10,7 +10,7 @@ from flint import fmpz_mod_poly_ctx, fq_default_ctx, fq_default_poly_ctx
 from numpy.typing import ArrayLike
 
 from ratecraft.errors import InputError
-from ratecraft_finite_field.field import Levels, all_states, amount, gf
+from ratecraft_finite_field.field import Levels, all_states, count_text, gf
 from ratecraft_finite_field.network import Network, Predictor, checked_states, essential
 from ratecraft_finite_field.polynomials import of_table
 
@@ -58,7 +58,7 @@ class Univariate:
         if (work := space.context.degree() * len(states) ** 2) > MAX_WORK:
             raise InputError(
                 f"interpolating {len(states):,} states of {len(space.genes):,} genes would take "
-                f"{amount(work)} operations. The limit is {MAX_WORK:,}"
+                f"{count_text(work)} operations. The limit is {MAX_WORK:,}"
             )
         points = space.elements(states)
         factors = [space.ring([-point, 1]) for point in points]

@@ -70,14 +70,20 @@ def destinations(following: Levels) -> Levels:
     return np.asarray(lowest[leap])
 
 
+def cycle_through(following: Levels, first: int) -> list[int]:
+    """The numbers of its states, in the order of time."""
+    cycle = [first]
+    while following[cycle[-1]] != first:
+        cycle.append(following[cycle[-1]])
+    return cycle
+
+
 def _listed(network: Network, most: int, progress: Progress) -> Landscape:
     following = successors(network, progress)
     firsts, sizes = np.unique(destinations(following), return_counts=True)
     found = []
     for index in np.argsort(-sizes, kind="stable")[:most]:
-        cycle = [firsts[index]]
-        while following[cycle[-1]] != cycle[0]:
-            cycle.append(following[cycle[-1]])
+        cycle = cycle_through(following, firsts[index])
         found.append(Attractor(decode(cycle, network.radices), sizes[index] / len(following)))
     return Landscape(found, len(firsts) <= most, 0)
 

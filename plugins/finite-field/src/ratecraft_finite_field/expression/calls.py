@@ -34,9 +34,8 @@ class Calls(NamedTuple):
         for first, second in combinations(range(len(METHODS)), 2):
             counts[first] |= (self.calls[first] == self.calls[second]).all(axis=-1)
         counts &= is_regular
-        return np.asarray(counts.any(axis=0)), self.calls[
-            counts.argmax(axis=0), np.arange(counts.shape[1])
-        ]
+        methods, genes = counts.argmax(axis=0), np.arange(counts.shape[1])
+        return np.asarray(counts.any(axis=0)), self.calls[methods, genes]
 
 
 def call(controls: Floats, treated: Floats, epsilon: float | None = None) -> Calls:

@@ -9,7 +9,7 @@ from typing import Any
 from ratecraft.errors import InputError, UnsupportedError, listing
 from ratecraft.expression import ONE, ZERO, Expr, call, postorder, symbol, symbols
 from ratecraft.expression.parser import MAX_NESTING, NUMBER
-from ratecraft_finite_field.conversions import conditions, flat
+from ratecraft_finite_field.formats.logic import conditions, flat
 from ratecraft_finite_field.formats.names import identifiers
 from ratecraft_finite_field.network import Network
 

@@ -7,8 +7,8 @@ from xml.etree.ElementTree import Element
 from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import ONE, ZERO, Expr, call, evaluate, number, symbol, symbols
 from ratecraft.expression.parser import MAX_NESTING
-from ratecraft_finite_field.conversions import flat
 from ratecraft_finite_field.field import MAX_ORDER, order_for
+from ratecraft_finite_field.formats.logic import flat
 from ratecraft_finite_field.formats.names import plain
 from ratecraft_finite_field.network import Network
 

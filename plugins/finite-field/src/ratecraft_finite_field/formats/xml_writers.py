@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement
 
 from ratecraft.errors import UnsupportedError
 from ratecraft.expression import Expr, symbols
-from ratecraft_finite_field.conversions import conditions
+from ratecraft_finite_field.formats.logic import conditions
 from ratecraft_finite_field.formats.names import identifiers, unused
 from ratecraft_finite_field.network import Network
 

@@ -124,8 +124,13 @@ def weigh(data: Transitions, found: Sequence[Sequence[Candidate]]) -> list[list[
             Wiring(one.inputs, one.errors, share)
             for one, share in zip(candidates, _shares(scores).tolist(), strict=True)
         ]
-        weighed.append(sorted(wirings, key=lambda one: (-float(f"{one[2]:.9g}"), one.inputs)))
+        weighed.append(sorted(wirings, key=_rank))
     return weighed
+
+
+def _rank(wiring: Wiring) -> tuple[float, Inputs]:
+    """Rounded, so that the last digits do not decide a tie."""
+    return -float(f"{wiring.probability:.9g}"), wiring.inputs
 
 
 def left_open(wirings: Sequence[Wiring]) -> list[Wiring]:

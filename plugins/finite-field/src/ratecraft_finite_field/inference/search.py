@@ -10,7 +10,7 @@ import numpy as np
 
 from ratecraft.arrays import Ints
 from ratecraft.errors import InputError
-from ratecraft_finite_field.field import amount, encode
+from ratecraft_finite_field.field import count_text, encode
 from ratecraft_finite_field.inference import scans
 from ratecraft_finite_field.inference.evidence import USUAL_INPUTS, Candidate, Inputs, assess
 from ratecraft_finite_field.inference.transitions import UNKNOWN, Transitions
@@ -69,7 +69,7 @@ class Search:
     def errors(self, size: int, targets: Ints) -> Iterator[scans.Scanned]:
         """Of every set."""
         if scans.errors_work(self.data, size, len(targets)) > _MOST:
-            sets = amount(math.comb(len(self.data.candidates), size))
+            sets = count_text(math.comb(len(self.data.candidates), size))
             raise InputError(
                 f"trying all {sets} sets of {size} inputs for each of {len(targets):,} genes would "
                 "take too long: lower `max_inputs`, or use the method sparsest"
@@ -94,7 +94,7 @@ class Search:
         data = self.data
         if data.field**size > MAX_PATTERNS:
             raise InputError(
-                f"{size} inputs have {amount(data.field**size)} patterns. The limit is "
+                f"{size} inputs have {count_text(data.field**size)} patterns. The limit is "
                 f"{MAX_PATTERNS:,}: lower `max_inputs`"
             )
         listed: list[list[Inputs]] = [[] for _ in targets]

@@ -16,12 +16,12 @@ _NAMED = 6  # genes of a cluster in its table
 
 
 def check(step: Calls, context: Context) -> None:
-    if len(inputs.table(context, step).times) < 2 and step.epsilon is None:
+    if len(inputs.samples(context, step).times) < 2 and step.epsilon is None:
         raise InputError("with one time point, every change is within its own ε: give `epsilon`")
 
 
 def run(step: Calls, context: Context) -> StepResult:
-    genes, controls, times, values, notes = inputs.table(context, step)
+    genes, controls, times, values, notes = inputs.samples(context, step)
     found = call(values[:, : len(controls)], values[:, len(controls) :], step.epsilon)
     is_consistent, agreed = found.agreed()
     members: dict[str, list[int]] = {}
@@ -49,12 +49,12 @@ def run(step: Calls, context: Context) -> StepResult:
             rows=zip(*columns, strict=True),
         ),
     }
-    shown = list(members.items())[:_SHOWN]
-    rows = [f"{pattern.replace('-', '−')}  ({len(group)})" for pattern, group in shown] or genes[
-        :_SHOWN
-    ]
-    cells = agreed[[group[0] for _, group in shown]] if shown else found.calls[0, :_SHOWN]
-    title = "The largest clusters, with their sizes" if shown else "Calls by the average"
+    if shown := list(members.items())[:_SHOWN]:
+        title = "The largest clusters, with their sizes"
+        rows = [f"{pattern.replace('-', '−')}  ({len(group)})" for pattern, group in shown]
+        cells = agreed[[group[0] for _, group in shown]]
+    else:
+        title, rows, cells = "Calls by the average", list(genes[:_SHOWN]), found.calls[0, :_SHOWN]
     levels = Courses.of(genes, found.pooled.T + 1)
     return StepResult(
         summary={

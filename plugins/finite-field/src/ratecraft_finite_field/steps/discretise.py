@@ -19,6 +19,8 @@ _GENES, _SERIES = 12, 3  # in the figure
 
 def check(step: Discretise, context: Context) -> None:
     if step.end is not None:
+        if step.end <= (start := context.assembly.configuration.start):
+            raise InputError(f"`end` must come after the start at {start:g}")
         size = step.series * (step.steps + 1) * len(_genes(step, context))
         if size > MAX_VALUES:
             raise InputError(f"the series would hold {size:,} values. The limit is {MAX_VALUES:,}")
@@ -60,7 +62,7 @@ def run(step: Discretise, context: Context) -> StepResult:
                 title="Levels", columns=("time", "condition", "replicate", *levels.genes), rows=rows
             ),
         },
-        figures={"thresholds": _figure(measured, cuts)},
+        figures=_figures(measured, cuts),
         arrays=levels.arrays() | {"field": step.field},
     )
 
@@ -70,7 +72,7 @@ def _genes(step: Discretise, context: Context) -> tuple[str, ...]:
     held = {one.name for one in model.species if one.boundary} | model.definitions.keys()
     evolving = [rule.target for rule in model.rules if rule.kind == "rate"]
     changing = [one.name for one in model.species if one.name not in held] + evolving
-    return step.genes or tuple(dict.fromkeys(changing))
+    return tuple(dict.fromkeys(step.genes or changing))
 
 
 def _simulated(step: Discretise, context: Context, end: float) -> tuple[Courses, list[str]]:
@@ -93,8 +95,13 @@ def _simulated(step: Discretise, context: Context, end: float) -> tuple[Courses,
     return replace(courses, time=np.tile(times, len(values))), [note] if solved.failed.any() else []
 
 
-def _figure(measured: Courses, cuts: dict[str, list[float]]) -> Figure:
-    rows = np.flatnonzero((measured.series < _SERIES) & np.isfinite(measured.time))
+def _figures(measured: Courses, cuts: dict[str, list[float]]) -> dict[str, Figure]:
+    """Empty if the data are all steady states."""
+    is_timed = np.isfinite(measured.time)
+    shown = np.unique(measured.series[is_timed])[:_SERIES]
+    rows = np.flatnonzero(is_timed & np.isin(measured.series, shown))
+    if not len(rows):
+        return {}
     breaks = np.flatnonzero(np.diff(measured.series[rows])) + 1
     time, span = np.insert(measured.time[rows], breaks, np.nan), measured.time[rows]
     panels = []
@@ -105,4 +112,5 @@ def _figure(measured: Courses, cuts: dict[str, list[float]]) -> Figure:
             for cut in cuts[gene]
         ]
         panels.append(Panel(title=gene, x_label="time", series=(course, *guides)))
-    return Figure(title="The first series, with the thresholds", panels=tuple(panels))
+    title = "The first series, with the thresholds"
+    return {"thresholds": Figure(title=title, panels=tuple(panels))}

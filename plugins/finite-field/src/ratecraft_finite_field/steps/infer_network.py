@@ -18,6 +18,7 @@ from ratecraft_finite_field.steps.options import Design, InferNetwork
 
 SUPPLIERS = ("calls", "discretise")
 
+_INTERPOLATING = ("laubenbacher-stigler", "lagrange", "probabilistic-lagrange")
 _FEW_LEVELS = 9  # whole numbers that span no more are taken for levels, and not for counts
 _CONVERTED = 1024  # states, up to which a univariate form is also given gene by gene
 
@@ -29,11 +30,12 @@ def check(step: InferNetwork, context: Context) -> None:
 
 def run(step: InferNetwork, context: Context) -> StepResult:
     data = _transitions(step, context)
-    search = Search(data, step.max_inputs, rng=context.rng, progress=context.progress)
     with inputs.about_data(context):
-        result = _interpolated(step, data) or outcome.of_search(
-            _searched(step, search), search, data
-        )
+        if step.method in _INTERPOLATING:
+            result = _interpolated(step, data)
+        else:
+            search = Search(data, step.max_inputs, rng=context.rng, progress=context.progress)
+            result = outcome.of_search(_searched(step, search), search, data)
     about = {"field": data.field, "method": step.method, "transitions": len(data)}
     return result.merged(StepResult(summary=about, findings=data.notes))
 
@@ -51,9 +53,7 @@ def _searched(step: InferNetwork, search: Search) -> wirings.Inferred:
     return wirings.sparsest(search)
 
 
-def _interpolated(step: InferNetwork, data: Transitions) -> StepResult | None:
-    if "lagrange" not in step.method and step.method != "laubenbacher-stigler":
-        return None
+def _interpolated(step: InferNetwork, data: Transitions) -> StepResult:
     from ratecraft_finite_field.inference import interpolants
     from ratecraft_finite_field.univariate import mixture
 

@@ -22,7 +22,9 @@ _FEW_GENES = 100  # too few to tell a sample's depth from their expression
 _UNEVEN_DEPTH = 1.1
 
 
-class Table(NamedTuple):
+class Samples(NamedTuple):
+    """A table of genes by conditions, as its design reads it."""
+
     genes: tuple[str, ...]
     controls: list[str]
     times: list[str]
@@ -34,9 +36,10 @@ class Table(NamedTuple):
 def follows(context: Context, *steps: str) -> bool:
     """Whether the configuration has one of these steps before this one."""
     names = [one.name for one in context.assembly.configuration.steps]
-    name, _, number = context.label.rpartition("-")
-    last = len(names) - names[::-1].index(context.label) if context.label in names else None
-    return any(one in steps for one in names[: int(number) if name in names else last])
+    # The last step of a name has that name as its label, and an earlier one has `NAME-PLACE`.
+    places = {name: at for at, name in enumerate(names)}
+    places |= {f"{name}-{at + 1}": at for at, name in enumerate(names)}
+    return any(name in steps for name in names[: places.get(context.label)])
 
 
 @contextmanager
@@ -50,7 +53,7 @@ def about_data(context: Context) -> Iterator[None]:
             yield
 
 
-def table(context: Context, design: Design) -> Table:
+def samples(context: Context, design: Design) -> Samples:
     data = context.assembly.data_document
     with about_data(context):
         genes, conditions, values, notes = expression_of(data, design.samples)
@@ -77,7 +80,7 @@ def table(context: Context, design: Design) -> Table:
                 f"Each sample was divided by its depth, from {depths.min():.2f} to "
                 f"{depths.max():.2f}. `normalise: false` takes the values as they are."
             )
-    return Table(genes, controls, times, np.log2(1 + values) if design.log else values, said)
+    return Samples(genes, controls, times, np.log2(1 + values) if design.log else values, said)
 
 
 def courses(context: Context, design: Design) -> tuple[Courses, list[str]]:
@@ -91,6 +94,6 @@ def courses(context: Context, design: Design) -> tuple[Courses, list[str]]:
             )
         with about_data(context):
             return Courses.of_dataset(data), []
-    genes, controls, _, values, notes = table(context, design)
+    genes, controls, _, values, notes = samples(context, design)
     start = mean(values[:, : len(controls)], 1)
     return Courses.of(genes, np.concatenate([start, values[:, len(controls) :]], axis=1).T), notes

@@ -80,7 +80,7 @@ class Discretise(_Lazy, Design):
     """The number of levels."""
     cut: Cut = "k-means"
     """Thresholds that leave the least variance in a level, equal counts, or equal widths."""
-    end: PositiveFloat | None = None
+    end: PositiveFloat | None = Field(None, allow_inf_nan=False)
     """Simulate the model up to this time."""
     steps: int = Field(10, ge=1, le=10_000)
     """The transitions in each simulated series."""

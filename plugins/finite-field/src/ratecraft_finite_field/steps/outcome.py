@@ -58,9 +58,8 @@ def of_search(inferred: Inferred, search: Search, read: Transitions) -> StepResu
     if inferred.wirings:
         result = result.merged(_fit(inferred, search)).merged(_ambiguity(inferred, data))
     notes = _blind_spots(read)
-    if 2 * (states := len(distinct(read.before)[0])) < min(
-        len(read), data.field ** len(data.genes)
-    ):
+    states = len(distinct(read.before)[0])
+    if 2 * states < min(len(read), data.field ** len(data.genes)):
         notes.append(
             f"The {len(read):,} transitions begin in only {states:,} different states, so a link "
             "that matters in none of them does not show. Series from other starts would tell more."
@@ -197,4 +196,7 @@ def _blind_spots(data: Transitions) -> list[str]:
 
 
 def _shortened(rule: str) -> str:
-    return rule if len(rule) <= _RULE_WIDTH else f"{rule[:_RULE_WIDTH].rpartition(' + ')[0]} + …"
+    if len(rule) <= _RULE_WIDTH:
+        return rule
+    whole_terms = rule[:_RULE_WIDTH].rpartition(" + ")[0]
+    return f"{whole_terms} + …" if whole_terms else f"{rule[:_RULE_WIDTH]}…"

@@ -61,19 +61,14 @@ def of_figure(figure: Figure, name: str) -> Markup:
         tag("button", kind.upper(), type="button", data_save=f"{file_name(name)}.{kind}")
         for kind in ("svg", "png")
     ]
-    grid = {"class_": "panels grid", "style": f"--columns:{figure.columns}"}
-    return tag(
-        "figure",
-        _caption(
-            figure.title, tools, 0 if figure.columns else max(len(labels), len(figure.panels))
-        ),
-        tag(
-            "div",
-            map(svg.panel, layout.sketches(figure)),
-            **(grid if figure.columns else {"class_": "panels"}),
-        ),
-        data_columns=figure.columns,
-    )
+    panels = map(svg.panel, layout.sketches(figure))
+    if figure.columns:  # a filter would move panels whose places have a meaning
+        caption = _caption(figure.title, tools, 0)
+        content = tag("div", panels, class_="panels grid", style=f"--columns:{figure.columns}")
+    else:
+        caption = _caption(figure.title, tools, max(len(labels), len(figure.panels)))
+        content = tag("div", panels, class_="panels")
+    return tag("figure", caption, content, data_columns=figure.columns)
 
 
 def _caption(title: str, tools: Iterable[Markup], entries: int) -> Markup:
@@ -105,6 +100,6 @@ def sentences(findings: Sequence[str]) -> Markup:
 def plain(value: object, digits: int = 6) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return (
-        f"{value:.{digits}g}" if isinstance(value, float) else "" if value is None else str(value)
-    )
+    if isinstance(value, float):
+        return f"{value:.{digits}g}"
+    return "" if value is None else str(value)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ratecraft.result import Figure, Heatmap, Panel
+from ratecraft.result import Figure, Panel
 from ratecraft_report.drawing import colours, graphs, marks
 from ratecraft_report.drawing.scales import Scale
 from ratecraft_report.drawing.shapes import (
@@ -106,7 +106,7 @@ def _add_plot(sketch: Sketch, panel: Panel, colour_of: dict[str, str], top: floa
         sketch.cells = marks.cells_of(heatmap, plot)
         pixels = colours.blend(stops, scale.fractions(sketch.cells))
         sketch.marks.append(("", [Picture(plot.box, pixels)]))
-        sketch.frame += _colour_bar(heatmap, plot.box)
+        sketch.frame += _colour_bar(heatmap.label, scale, stops, plot.box)
     for trace in traces:
         shapes = marks.of_trace(trace, plot, is_sideways, colour_of[trace.label])
         sketch.marks.append((trace.label, list(shapes)))
@@ -120,9 +120,9 @@ def _add_axes(sketch: Sketch, panel: Panel, x: Scale, y: Scale, top: float, asid
     if not x.names and _is_crowded(x_ticks, width):
         x_ticks = x.ticks(3)
     is_upright = _is_crowded(x_ticks, width)
-    sketch.height += _room([*x_ticks.values()]) - 8 if is_upright else 0
-    below = 42 + (_room([*x_ticks.values()]) - 8 if is_upright else 0)
-    box = Box(left, top, width, sketch.height - top - below)
+    box = Box(left, top, width, sketch.height - top - 42)
+    if is_upright:
+        sketch.height += _room([*x_ticks.values()]) - 8
 
     across, up = np.array([*x_ticks]), np.array([*y_ticks])
     feet, sides = box.place(across, 0 * across), box.place(0 * up, up)
@@ -150,11 +150,10 @@ def _is_crowded(ticks: dict[float, str], width: float) -> bool:
     return bool(_room([*ticks.values()]) + 4 > width * np.diff([*ticks]).min(initial=1))
 
 
-def _colour_bar(heatmap: Heatmap, beside: Box) -> Iterator[Shape]:
-    scale, stops = marks.colour_scale(heatmap)
+def _colour_bar(title: str, scale: Scale, stops: Sequence[str], beside: Box) -> Iterator[Shape]:
     bar = Box(beside.right + 10, beside.top, 10, min(beside.height, 220))
     yield Picture(bar, colours.blend(stops, np.linspace(1, 0, 64)[:, None]))
     for fraction, label in scale.ticks(5).items():
         yield Text(bar.right + 4, bar.bottom - fraction * bar.height, label, "start", 10)
-    label = shortened(heatmap.label, bar.height + 30)
+    label = shortened(title, bar.height + 30)
     yield Text(beside.right + COLOUR_BAR + 2, bar.top + bar.height / 2, label, is_upright=True)

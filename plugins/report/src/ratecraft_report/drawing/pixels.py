@@ -8,9 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageDraw, ImageFont
 
 from ratecraft.arrays import Floats
+from ratecraft_report.drawing.colours import INK
 from ratecraft_report.drawing.shapes import (
     DASH,
     SPACE,
@@ -47,7 +48,7 @@ def page(title: str, sketches: Sequence[Sketch], columns: int) -> bytes:
 
 def encoded(image: Image.Image) -> bytes:
     content = io.BytesIO()
-    image.save(content, PngImagePlugin.PngImageFile.format, compress_level=1)
+    image.save(content, "PNG", compress_level=1)
     return content.getvalue()
 
 
@@ -102,7 +103,7 @@ def _write(image: Image.Image, text: Text, zoom: float) -> None:
     share = {"start": 0, "middle": 0.5, "end": 1}[text.anchor]
     across, down = (0.5, 1 - share) if text.is_upright else (share, 0.5)
     corner = round(text.x * zoom - across * mask.width), round(text.y * zoom - down * mask.height)
-    image.paste(text.colour, corner, mask)
+    image.paste(INK, corner, mask)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ratecraft.arrays import Floats
-from ratecraft_report.drawing.colours import INK
 from ratecraft_report.drawing.scales import Scale
 
 DASH, SPACE = 5, 4
@@ -63,7 +62,6 @@ class Text(NamedTuple):
     text: str
     anchor: Literal["start", "middle", "end"] = "middle"
     size: float = 11
-    colour: str = INK
     is_upright: bool = False
     """Whether it reads from the bottom to the top."""
 

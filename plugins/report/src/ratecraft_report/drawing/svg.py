@@ -9,6 +9,7 @@ from markupsafe import Markup
 from PIL import Image
 
 from ratecraft.arrays import Floats
+from ratecraft_report.drawing.colours import INK
 from ratecraft_report.drawing.pixels import encoded
 from ratecraft_report.drawing.shapes import (
     DASH,
@@ -97,9 +98,9 @@ def _shape(shape: Shape) -> Markup:
                 preserveAspectRatio="none",
                 style="image-rendering:pixelated",
             )
-        case Text(x, y, text, anchor, size, colour, is_upright):
+        case Text(x, y, text, anchor, size, is_upright):
             place = f"translate({x:.1f} {y:.1f}){' rotate(-90)' if is_upright else ''}"
-            style = {"text_anchor": anchor, "font_size": size, "fill": colour}
+            style = {"text_anchor": anchor, "font_size": size, "fill": INK}
             return tag("text", text, transform=place, dy=".35em", **style)
 
 

@@ -231,3 +231,23 @@ def test_settings_of_a_parameter_that_the_model_has_lost_can_be_forgotten(page):
     expect(page.locator("#parameters .error")).to_contain_text("no 'k'")
     page.get_by_label("Forget the settings of k").click()
     expect(page.get_by_label("Slider of rate")).to_be_visible()
+
+
+def test_what_is_typed_during_a_save_is_still_to_be_saved(page, folder):
+    type_into(page, "The configuration's file", "racing.yaml")
+    type_into(page, "The model's file", "racing.kin")
+    page.fill("#model-text", MODEL)
+
+    def type_meanwhile(route):
+        page.fill("#model-text", MODEL + "k = 2")
+        route.continue_()
+
+    page.route("**/api/save", type_meanwhile, times=1)
+    page.click("#save")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    assert (folder / "racing.kin").read_text() == MODEL
+    page.get_by_label("Clear the data").dispatch_event("click")  # this empties the status
+    expect(page.locator("#status")).to_be_hidden()
+    page.click("#save")
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    assert (folder / "racing.kin").read_text() == MODEL + "k = 2"

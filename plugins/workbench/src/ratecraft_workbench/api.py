@@ -19,11 +19,14 @@ from ratecraft.errors import InputError
 from ratecraft.files import permitted, write_atomically
 from ratecraft.formats import DataSource, ModelSource, ProblemSource, Source
 from ratecraft.yaml_text import parse_yaml
+from ratecraft_workbench.data_plot import plot_data
 from ratecraft_workbench.drafts import Draft, Part, for_the_page
-from ratecraft_workbench.previews import PANELS_A_PAGE, Sliders, of_data
 from ratecraft_workbench.running import Runner
+from ratecraft_workbench.sliders import Sliders
 
 MOST_FILES = 20_000
+PANELS_A_PAGE = 12
+SLIDERS_KEPT = 8  # several pages may be open at once
 Json = dict[str, Any]
 Text = Annotated[str, Body(embed=True)]
 
@@ -47,7 +50,7 @@ def routes(runner: Runner) -> APIRouter:
     def sliders(draft: Draft, end: Annotated[PositiveFloat, Body()]) -> Json:
         with draft.assembled() as assembly:
             made = prepared[ticket := next(tickets)] = Sliders(assembly, end)
-        prepared.pop(ticket - 8, None)
+        prepared.pop(ticket - SLIDERS_KEPT, None)
         return {"ticket": ticket, "rows": made.rows, "notes": made.notes, "has_data": made.has_data}
 
     @api.post("/curves")
@@ -158,7 +161,7 @@ def equations(draft: Draft) -> Json:
 def measurements(draft: Draft) -> Json:
     with (draft if draft.problem else Draft(data=draft.data)).assembled() as assembly:
         data = assembly.study.dataset if draft.problem else assembly.data_document
-    return {"html": _html(of_data(data)), "notes": data.notes}
+    return {"html": _html(plot_data(data)), "notes": data.notes}
 
 
 def value(text: Text) -> Json:

@@ -113,8 +113,13 @@ class Draft(BaseModel):
         }
         more = {key: value for key, value in given.items() if key not in settings}
         return cls(
-            name=path.as_posix(), settings=for_the_page(settings), more=yaml_text(more), **parts
+            name=path.as_posix(), settings=for_the_page(settings), more=_yaml_text(more), **parts
         )
+
+    @property
+    def parts(self) -> dict[str, Part]:
+        """Those that it has, by role."""
+        return {role: part for role in ROLES if (part := getattr(self, role))}
 
     def keys(self) -> dict[str, Any]:
         """All of the configuration but its files."""
@@ -123,7 +128,7 @@ class Draft(BaseModel):
         if not isinstance(more, dict):
             raise InputError("expected keys with values, such as `initial: {A: 10}`", place)
         settings = {key: one for key, one in self.settings.items() if one not in (None, {})}
-        for key in more.keys() & {*settings, *(role for role in ROLES if getattr(self, role))}:
+        for key in more.keys() & {*settings, *self.parts}:
             raise InputError(f"`{key}` is already set in its own form", place)
         return more | settings
 
@@ -141,29 +146,26 @@ class Draft(BaseModel):
 
     def files(self) -> dict[Path, str]:
         """What saving it has to write, the configuration last."""
-        path = permitted(Path(self.name))
-        parts = {role: part for role in ROLES if (part := getattr(self, role))}
-        for role, name in {
-            "configuration": self.name,
-            **{r: p.path for r, p in parts.items()},
-        }.items():
+        self._check_names()
+        path, configuration = Path(self.name), self._configuration()
+        edited = {Path(one.path): one.text or "" for one in self.parts.values() if one.is_edited}
+        files = {file: text for file, text in edited.items() if not _holds(file, text)}
+        with suppress(InputError):  # an unchanged configuration keeps its comments
+            if Draft.opened(path)._configuration() == configuration:
+                return files
+        return files | {path: _yaml_text(configuration)}
+
+    def _check_names(self) -> None:
+        names = {"configuration": self.name} | {role: one.path for role, one in self.parts.items()}
+        for role, name in names.items():
             if permitted(Path(name)).is_dir():
                 raise InputError(f"the {role} needs the name of a file, which '{name}' is not")
-        given = {role: part.entry(path.parent) for role, part in parts.items()} | self.keys()
-        if len(
-            {permitted(Path(one.path)).resolve() for one in parts.values()} | {path.resolve()}
-        ) <= len(parts):
+        if len({Path(name).resolve() for name in names.values()}) < len(names):
             raise InputError("the model, the data and the configuration each need their own name")
-        files = {Path(one.path): one.text or "" for one in parts.values() if one.is_edited}
-        files = {file: text for file, text in files.items() if not _holds(file, text)}
-        with suppress(InputError):  # an unchanged configuration keeps its comments
-            saved = Draft.opened(path)
-            entries = {
-                role: one.entry(path.parent) for role in ROLES if (one := getattr(saved, role))
-            }
-            if entries | saved.keys() == given:
-                return files
-        return files | {path: yaml_text(given)}
+
+    def _configuration(self) -> dict[str, Any]:
+        folder = Path(self.name).parent
+        return {role: part.entry(folder) for role, part in self.parts.items()} | self.keys()
 
 
 def for_the_page(content: object) -> Any:
@@ -181,7 +183,7 @@ def _holds(path: Path, text: str) -> bool:
     return False
 
 
-def yaml_text(content: dict[str, Any]) -> str:
+def _yaml_text(content: dict[str, Any]) -> str:
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.width = 100

@@ -56,7 +56,7 @@ def application(token: str, port: int, runner: Runner) -> FastAPI:
     @app.exception_handler(RatecraftError)
     @app.exception_handler(OSError)
     def explain(_: Request, error: Exception) -> Response:
-        return JSONResponse({"error": str(error), "line": getattr(error, "line", None)}, 400)
+        return JSONResponse({"error": str(error)}, 400)
 
     app.include_router(routes(runner), prefix=f"/{token}/api")
     app.mount(f"/{token}", StaticFiles(packages=[("ratecraft_workbench", "static")], html=True))

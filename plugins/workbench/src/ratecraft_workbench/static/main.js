@@ -98,10 +98,11 @@ for (const input of all("[data-upload]"))
 async function save(replace = []) {
   await steps.typing;
   draft.settings.steps ??= [{ fit: {} }];
+  const sent = [draft.model, draft.data]; // typing meanwhile makes new parts, which stay edited
   const { existing } = await ask("save", { draft, replace });
   if (existing.length)
     return confirm(`Replace ${existing.join(" and ")}?`) && save([...replace, ...existing]);
-  for (const part of [draft.model, draft.data]) if (part) part.is_edited = false;
+  for (const part of sent) if (part) part.is_edited = false;
   say(`Saved. To run it from the command line: ratecraft run ${draft.name}`);
   await listFiles();
   return true;

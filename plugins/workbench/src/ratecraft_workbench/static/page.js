@@ -49,8 +49,7 @@ export async function ask(path, content) {
   });
   if (response.ok) return response.json();
   const text = await response.text();
-  const fault = response.status === 400 ? JSON.parse(text) : { error: text };
-  throw Object.assign(new Error(fault.error), fault);
+  throw new Error(response.status === 400 ? JSON.parse(text).error : text);
 }
 
 /** `work`, one call at a time: calls made meanwhile become one more. A fault shows in the tab. */

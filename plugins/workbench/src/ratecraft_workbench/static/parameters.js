@@ -201,15 +201,9 @@ find("#ranges").onclick = async () => {
 };
 
 find("#use-start").onclick = () => {
-  for (const {
-    name,
-    value,
-    bounds: [lower, upper],
-  } of prepared.rows.filter((row) => row.is_estimated)) {
-    const start = Math.min(
-      Math.max(values.get(name) ?? value, lower ?? -Infinity),
-      upper ?? Infinity,
-    );
+  for (const { name, value, bounds } of prepared.rows.filter((row) => row.is_estimated)) {
+    const [lower, upper] = [bounds[0] ?? -Infinity, bounds[1] ?? Infinity];
+    const start = Math.min(Math.max(values.get(name) ?? value, lower), upper);
     set(name, { ...settingsOf(name), start });
   }
   enter();

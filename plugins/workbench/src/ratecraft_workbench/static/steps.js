@@ -21,19 +21,15 @@ const labelled = (name, control, help = "") =>
 
 /** Fields that edit `options` in place. An empty one leaves its option at the default. */
 function form(schema, options) {
-  const extra = Object.fromEntries(Object.keys(options).map((key) => [key, {}]));
-  return Object.entries({ ...schema?.properties, ...extra, ...schema?.properties }).map(
-    ([key, property]) => {
-      const set = (value) => (value === undefined ? delete options[key] : (options[key] = value));
-      if (Object.hasOwn(components, key)) return choiceField(key, options[key], set);
-      const name = schema?.required?.includes(key) ? `${key} *` : key;
-      return labelled(
-        name,
-        field(property, schema?.$defs, options[key], set),
-        property.description,
-      );
-    },
-  );
+  const { properties = {}, required = [], $defs } = schema ?? {};
+  // An option that the schema lacks gets a field too, so that it can be cleared.
+  return Object.keys({ ...properties, ...options }).map((key) => {
+    const set = (value) => (value === undefined ? delete options[key] : (options[key] = value));
+    if (Object.hasOwn(components, key)) return choiceField(key, options[key], set);
+    const property = properties[key] ?? {};
+    const name = required.includes(key) ? `${key} *` : key;
+    return labelled(name, field(property, $defs, options[key], set), property.description);
+  });
 }
 
 /** An option that is named for a kind of component offers those that are installed. */

@@ -1,26 +1,22 @@
-"""The figures that the page shows before a run."""
+"""The parameters that the page offers, and the curves that follow them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 import numpy as np
 from pydantic import BaseModel
 
 from ratecraft import registry, simulate
-from ratecraft.arrays import Floats, Ints
+from ratecraft.arrays import Floats
 from ratecraft.assembly import Assembly
-from ratecraft.dataset import Dataset
 from ratecraft.editing import constants
 from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.model import Model
 from ratecraft.parameters import EstimatedParameter
-from ratecraft.record import Document
 from ratecraft.result import Figure, Panel, Series
 from ratecraft.settings import ParameterSettings
-from ratecraft.sheet import Sheet
 
-PANELS_A_PAGE = 12
 CURVES_A_PANEL = 8
 
 
@@ -111,40 +107,3 @@ def _around(name: str, given: float | None, listed: ParameterSettings | None) ->
     scale = (listed and listed.scale) or ("log" if bounds[0] > 0 else "linear")
     is_estimated = given is None or listed is not None
     return Row(name=name, value=value, is_estimated=is_estimated, bounds=bounds, scale=scale)
-
-
-def of_data(data: Document) -> Figure:
-    panels: list[Panel] = []
-    if isinstance(data, Dataset):
-        count = len(data.observables)
-        panels = [one for at in range(min(count, PANELS_A_PAGE)) for one in _measured(data, at)]
-    else:
-        columns = data.columns if isinstance(data, Sheet) else ()
-        for column in columns[:PANELS_A_PAGE]:
-            numbers = np.arange(len(column.values)) + 1
-            points = Series(label="", x=numbers, y=column.values, error=column.sd, style="points")
-            panels.append(Panel(title=column.name, x_label="row", series=(points,)))
-        count = len(columns)
-    part = f": the first {PANELS_A_PAGE} of {count:,}" if count > PANELS_A_PAGE else ""
-    return Figure(title=f"Measurements{part}", panels=tuple(panels))
-
-
-def _measured(data: Dataset, observable: int) -> Iterator[Panel]:
-    """Its values in time, and its steady states by condition."""
-    rows, title = data.measurements, data.observables[observable].name
-    is_own, is_timed = rows.observable == observable, np.isfinite(rows.time)
-
-    def points(label: str, x: Floats | Ints, chosen: Ints) -> Series:
-        y, error = rows.value[chosen], rows.sd[chosen]
-        return Series(label=label, x=x, y=y, error=error, style="points")
-
-    if len(timed := np.flatnonzero(is_own & is_timed)):
-        conditions = rows.experiment[timed]
-        groups = ((data.experiments[at], timed[conditions == at]) for at in np.unique(conditions))
-        series = tuple(points(one.name, rows.time[members], members) for one, members in groups)
-        yield Panel(title=title, x_label="time", series=series)
-    if len(steady := np.flatnonzero(is_own & ~is_timed)):
-        conditions, places = np.unique(rows.experiment[steady], return_inverse=True)
-        names = tuple(data.experiments[at].name for at in conditions)
-        series = (points("", places, steady),)
-        yield Panel(title=title, x_label="steady state", x_ticks=names, series=series)

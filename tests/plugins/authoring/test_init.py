@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import ratecraft as rc
-from ratecraft.cli.commands import main
+from ratecraft.cli import main
 from sbml_text import write
 
 ROWS = "".join(f"\n{t},{2 * math.exp(-t / 4):.3f},dose: 1,0.5" for t in range(1, 7))

@@ -5,7 +5,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from ratecraft import registry
-from ratecraft.cli.commands import main
+from ratecraft.cli import main
 from ratecraft.hooks import hookimpl
 from ratecraft.search import Optimizer
 from ratecraft.yaml_text import parse_yaml, read_yaml

@@ -1,4 +1,4 @@
-"""Commands that help to write configurations."""
+"""Commands that help to write configurations and plugins."""
 
 import json
 import sys

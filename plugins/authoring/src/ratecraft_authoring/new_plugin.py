@@ -119,9 +119,8 @@ def _package(kind: str, name: str) -> dict[str, str]:
     contract, sample = _KINDS[kind]
     module = f"ratecraft_{name.replace('-', '_')}"
     title = re.sub("[-_]", "", f"{name}-{kind}".title())
-    template = (files(__package__) / "templates" / f"{kind.replace('-', '_')}.py").read_text(
-        "utf-8"
-    )
+    source = files(__package__) / "templates" / f"{kind.replace('-', '_')}.py"
+    template = source.read_text("utf-8")
     words = {"kind": kind, "name": name, "module": module, "title": title, "api": hooks.API}
     return {
         "pyproject.toml": _PROJECT.format(**words),

@@ -22,7 +22,9 @@ _BOOKKEEPING = r"(?i)(?:rep|run|well|sample|flask|tube|plate|date|operator|unit|
 
 class Proposal:
     def __init__(self, model: Path, data: Path, options: dict[str, Any]) -> None:
-        self.paths, self.options = (model, data), options
+        self.model_path, self.data_path = model, data
+        self.options = dict(options)
+        """Those of the data's source."""
         self.model = load_model(model)
         self.keys: dict[str, str] = {}
         """What the configuration needs beside its files."""
@@ -38,7 +40,7 @@ class Proposal:
             if self.table:
                 self._leave_out(self.table, labels)
                 self._settle_time(self.table)
-            given = {"model": self.model, "data": {"path": data, **options}, **self.keys}
+            given = {"model": self.model, "data": {"path": data, **self.options}, **self.keys}
             self.study = Assembly(load_configuration(given)).study
             self.notes += [*self.study.model.notes, *self.study.dataset.notes]
         except InputError as error:
@@ -46,7 +48,7 @@ class Proposal:
 
     def _read(self) -> list[str]:
         """Gives the headers of the columns, such as those of text, that it had to leave out."""
-        path, labels = self.paths[1], list[str]()
+        path, labels = self.data_path, list[str]()
         while True:
             options = dict(self.options)
             if labels:
@@ -93,7 +95,7 @@ class Proposal:
             raise InputError(
                 f"column '{groups[0]}' may tell experiments apart. Name it `condition` if it does, "
                 "or else list it in the data's `ignore`",
-                self.paths[1],
+                self.data_path,
             )
 
     def _settle_time(self, table: Dataset) -> None:

@@ -30,7 +30,7 @@ class Starter:
         given = self.proposal
         model, data = (
             _quoted(Path(os.path.relpath(one.parent.resolve() / one.name, self.folder)).as_posix())
-            for one in given.paths
+            for one in (given.model_path, given.data_path)
         )
         yield f"model: {model}"
         options = "".join(f", {key}: {_flow(value)}" for key, value in given.options.items())
@@ -99,9 +99,6 @@ def _flow(value: object) -> str:
 def _quoted(text: str) -> str:
     """As YAML, in which `null` and `1.5` would be no text."""
     parts = text.replace("-", ".").replace("/", ".").split(".")
-    is_plain = all(map(IDENTIFIER.fullmatch, parts)) and text.lower() not in (
-        "null",
-        "true",
-        "false",
-    )
+    is_keyword = text.lower() in ("null", "true", "false")
+    is_plain = all(map(IDENTIFIER.fullmatch, parts)) and not is_keyword
     return text if is_plain else json.dumps(text, ensure_ascii=False)

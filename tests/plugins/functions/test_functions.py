@@ -118,3 +118,11 @@ def test_a_run_is_not_resumed_with_other_bound_arguments():
     assert run(np.ones(1))["reused_evaluations"]
     with pytest.raises(rc.InputError, match="`objective` has changed"):
         run(np.zeros(1))
+
+
+@pytest.mark.parametrize("name", ["k", 0, ""])
+def test_an_output_needs_a_name_of_its_own(tmp_path, name):
+    (tmp_path / "data.csv").write_text("time,A\n1,1\n")
+    study = {"data": "data.csv", "parameters": {"k": [1, 2]}}
+    with pytest.raises(rc.InputError, match=f"returns {name!r}: name each output"):
+        rc.load_problem(study | {"simulator": lambda times, p: {"A": times, name: times}})

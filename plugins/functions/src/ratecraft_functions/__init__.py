@@ -2,6 +2,7 @@
 
 from ratecraft.assembly import Assembly
 from ratecraft.component import Component
+from ratecraft.errors import InputError
 from ratecraft.expression import TIME, ZERO, symbol, total
 from ratecraft.hooks import hookimpl
 from ratecraft.model import Model, Parameter, Rule
@@ -24,6 +25,12 @@ def ratecraft_implied_model(assembly: Assembly) -> Model | None:
         outputs = []
     else:
         return None
+    for name in outputs:
+        if not (name and isinstance(name, str)) or name in given.parameters:
+            raise InputError(
+                f"the simulating function returns {name!r}: "
+                "name each output by a text that is no parameter's name"
+            )
     anything = total([TIME, *map(symbol, given.parameters)])  # an output may depend on all
     return Model(
         parameters=(

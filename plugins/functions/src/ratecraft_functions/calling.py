@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
 FAILURES = (ArithmeticError, ValueError)
-"""These make a set unsolvable. Any other exception is a fault in the function, and is raised."""
+"""These make a set unsolvable. Any other exception is raised, and so is an `InputError`."""
 
 
 def _function(given: Any) -> Any:

@@ -36,7 +36,8 @@ class FunctionSimulator(Simulator):
     def outputs(self, parameters: Mapping[str, ParameterSettings], start: float) -> list[str]:
         """The names that it returns, found by the first call that does not fail."""
         for shares in np.random.default_rng(0).random((_PROBES, len(parameters))).tolist():
-            values = dict(zip(parameters, map(_probe, parameters.items(), shares), strict=True))
+            pairs = zip(parameters.items(), shares, strict=True)
+            values = {name: _probe(name, given, share) for (name, given), share in pairs}
             try:
                 return list(self.call(np.array([start, start + 1]), values))
             except InputError:
@@ -53,8 +54,8 @@ class FunctionSimulator(Simulator):
         return {name: np.asarray(one, dtype=np.float64) for name, one in outputs.items()}
 
 
-def _probe(parameter: tuple[str, ParameterSettings], share: float) -> float:
-    name, given = parameter
+def _probe(name: str, given: ParameterSettings, share: float) -> float:
+    """Its own value, or else the one at this share of its bounds."""
     for value in (given.fixed, given.start):
         if value is not None:
             return float(value)
@@ -110,6 +111,5 @@ class _Calls(Simulation):
         known[TIME] = readings.time[rows]
         for index in np.unique(readings.formula[rows]):
             chosen = readings.formula[rows] == index
-            into[rows[chosen]] = np.broadcast_to(
-                evaluate(readings.formulas[index], known), rows.shape
-            )[chosen]
+            values = np.broadcast_to(evaluate(readings.formulas[index], known), rows.shape)
+            into[rows[chosen]] = values[chosen]

@@ -181,3 +181,8 @@ def test_the_default_finds_the_orders_of_an_s_system(run):
     ]
     assert orders == pytest.approx([-0.8, 0.5, 0.5, 0.75, 0.75, 0.5, 0.2, 0.5, 0.8], rel=0.01)
     assert S_SYSTEM.of(found) == pytest.approx(S_SYSTEM.true, rel=0.01)
+
+
+def test_an_infinite_error_is_refused(run):
+    with pytest.raises(rc.InputError, match=r"error: .*finite"):
+        run(DECAY, DECAY_DATA, steps=[{"ranges": {"error": np.inf}}])

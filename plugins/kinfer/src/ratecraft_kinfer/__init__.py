@@ -45,7 +45,7 @@ class Ranges(Step):
 
     file: InputPath | None = None
     """A ranges file, whose lines become the bounds of later steps. Nothing is then computed."""
-    error: PositiveFloat | None = None
+    error: PositiveFloat | None = Field(default=None, allow_inf_nan=False)
     """The standard deviation of a value that has no `_sd`. By default, the data's roughness."""
     draws: int = Field(default=100, ge=10)
     """Noisy copies of the data, through which that error is propagated."""
@@ -65,7 +65,7 @@ class Ranges(Step):
             result = ranges.from_file(self.file, context)
         else:
             result = ranges.from_slopes(context, self.error, self.draws)
-        context.revise(result.summary["revised"])  # type: ignore[arg-type]
+        context.revise(result.revised)
         return result
 
 

@@ -15,10 +15,8 @@ _MOST_PANELS = 9
 
 
 def appraisal(problem: Problem, fit: StepResult, rule: str) -> StepResult:
-    score, by_name = (
-        cast(TrackScore, problem.score),
-        cast(dict[str, float], fit.summary["parameters"]),
-    )
+    score = cast(TrackScore, problem.score)
+    by_name = cast(dict[str, float], fit.summary["parameters"])
     estimates = np.array([by_name[name] for name in problem.parameter_names])
     findings = [
         "Estimates from increments are approximate and come with no confidence intervals. "
@@ -56,10 +54,8 @@ def _figure(score: TrackScore, estimates: Floats) -> Figure:
     for block in score.blocks:
         track, name = block.track, block.track.name
         label = dataset.experiments[data.experiment[track.rows[0]]].name or name
-        times, errors = (
-            data.time[track.rows],
-            block.row_residuals(estimates[None])[0] / track.weights,
-        )
+        times = data.time[track.rows]
+        errors = block.row_residuals(estimates[None])[0] / track.weights
         order = times.argsort()
         series[name] += [
             Series(label=label, x=times, y=track.values, style="points"),

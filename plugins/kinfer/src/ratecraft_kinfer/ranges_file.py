@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ratecraft.errors import InputError
+from ratecraft.expression.parser import NUMBER
 from ratecraft.files import read_text
 
 _LONGEST_LINE = 1000
-_NUMBER = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?"
+_NUMBER = rf"[+-]?(?>{NUMBER})"  # atomic, or a long run of digits takes seconds to refuse
 _LINE = re.compile(
     rf"(?P<name>.+?)\s*(?:-+>|=>|→|:)\s*lower\s*[:=]?\s*(?P<lower>{_NUMBER})"
     rf"[\s,;]+upper\s*[:=]?\s*(?P<upper>{_NUMBER})[\s,;]*",

@@ -1,7 +1,7 @@
 """A study's measurements, cut into stretches along which a rate is known from the data."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ class Tracker:
         self._study, self._partial = study, partial
         self._data = data = study.dataset.measurements
         self._names = [one.name for one in study.dataset.observables]
-        self._tolerating = suppress(*[InputError] * partial)
+        self._tolerating = suppress(InputError) if partial else nullcontext()
         if not partial and np.isinf(data.time).any():
             raise refusal("a steady state")
         keys = data.experiment * len(study.dataset.replicates) + data.replicate

@@ -4,18 +4,18 @@ import json
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import Field, FiniteFloat, PositiveInt
 
 from ratecraft.arrays import Floats
 from ratecraft.checkpoint import Checkpoint, State
 from ratecraft.errors import RunError
 from ratecraft.objective import Expansion
-from ratecraft.record import Options
 from ratecraft.search.box import Box
+from ratecraft.search.budget import Budget
+from ratecraft.search.ends import End, Improvement, as_ends, as_rows
 from ratecraft.search.function import Searchable, without_curvature
 
 SEARCH_RTOL = 1e-5
@@ -26,39 +26,6 @@ _MOST_CURVED = 100  # with more parameters, a curvature costs as much as dozens 
 _FINALISTS = 8
 
 _Compute = Callable[[Searchable, Floats, float | None], Sequence[Floats]]
-
-
-class Budget(Options):
-    time_limit: float | None = Field(default=None, gt=0)
-    """Seconds after which the search stops."""
-    max_evaluations: PositiveInt | None = None
-    """The most parameter sets to evaluate, with or without derivatives."""
-    target: FiniteFloat | None = None
-    """An objective that is good enough to stop at."""
-
-
-class End(NamedTuple):
-    """Where one start, chain or population finished, in the unit box."""
-
-    value: float
-    point: Floats
-    converged: bool = False
-    """Whether a local method found that it could go no lower."""
-
-
-def as_rows(ends: Sequence[End]) -> Floats:
-    """For a saved state. `as_ends` reads them back."""
-    return np.array([np.append([end.value, end.converged], end.point) for end in ends])
-
-
-def as_ends(rows: Floats) -> list[End]:
-    return [End(float(row[0]), row[2:], bool(row[1])) for row in rows]
-
-
-class Improvement(NamedTuple):
-    evaluations: int
-    seconds: float
-    best: End
 
 
 class _Spent(BaseException):

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from ratecraft import registry
 from ratecraft.arrays import Bools, Floats
 from ratecraft.component import Component
-from ratecraft.search.controller import SEARCH_RTOL, End, Search
+from ratecraft.search.controller import SEARCH_RTOL, Search
+from ratecraft.search.ends import End
 from ratecraft.search.function import Searchable
 
 ROUGHER = 100

@@ -12,6 +12,7 @@ from ratecraft.problem import Problem
 from ratecraft.result import StepResult
 from ratecraft.search import Budget, Optimizer, Search
 from ratecraft.step import Context, Step
+from ratecraft_optimizers.adequacy import leaves_only_noise
 from ratecraft_optimizers.edges import noise_levels
 from ratecraft_optimizers.hopping import BasinHopping
 from ratecraft_optimizers.optima import refine
@@ -22,6 +23,8 @@ from ratecraft_optimizers.widening import MOST_WIDENINGS, widen
 _SEARCH_SHARE = 0.9  # of each limit; the rest is kept for refinement
 _DEFAULT_SECONDS = 600
 _LIMITS = ("target", "time_limit", "max_evaluations")
+
+_Method = Callable[[Search], str | None]
 
 
 class Fit(Step, Budget):
@@ -60,36 +63,42 @@ class Fit(Step, Budget):
         outcome = Outcome(context.problem, searched, search, self.optimizer)
         context.provisional = outcome.so_far
         follow = partial(widen, context, outcome, self._searched, self.refine)
-        if self._is_default and search.size and not searched.score.caveat:
+        method: _Method = self.optimizer.minimize
+        if isinstance(self.optimizer, BasinHopping) and search.size and not searched.score.caveat:
             search.run(partial(descend_from_increments, searched), _SEARCH_SHARE)
             follow()
+            if search.history and leaves_only_noise(outcome.problem, outcome.estimates()):
+                method = partial(self.optimizer.minimize, trusted=search.best)
         for _ in range(MOST_WIDENINGS):
-            outcome.stopped = self.minimize(search, outcome.note_trials)
+            outcome.stopped = self.minimize(search, method, outcome.note_trials)
             if not follow() or outcome.stopped in _LIMITS:
                 break
             search.ends = [search.best]  # so far from the old optimum, the search is no evidence
         return outcome.result()
 
-    def minimize(self, search: Search, before_refining: Callable[[], None] = lambda: None) -> str:
+    def minimize(
+        self,
+        search: Search,
+        method: _Method | None = None,
+        before_refining: Callable[[], None] = lambda: None,
+    ) -> str:
         """Leaves the best point in `search.best`, and returns why the search stopped."""
         if not search.size:
             stopped = "closed_form"
             search.evaluate(search.sample(1))
         else:
-            stopped = search.run(self.optimizer.minimize, _SEARCH_SHARE if self.refine else 1)
+            stopped = search.run(
+                method or self.optimizer.minimize, _SEARCH_SHARE if self.refine else 1
+            )
             before_refining()
             if self.refine and (last := search.run(refine)) != "finished":
                 stopped = last
         search.conclude()
         return stopped
 
-    @property
-    def _is_default(self) -> bool:
-        return isinstance(self.optimizer, BasinHopping)
-
     def _searched(self, problem: Problem) -> Problem:
         """An optimizer that was asked for by name is given something to search."""
         reduced = problem.reduced()
-        if reduced.parameters or self._is_default:
+        if reduced.parameters or isinstance(self.optimizer, BasinHopping):
             return reduced
         return problem.reduced(set(problem.parameter_names) - noise_levels(problem))

@@ -11,7 +11,7 @@ from pydantic import PositiveInt
 from ratecraft.arrays import Floats
 from ratecraft.checkpoint import State
 from ratecraft.search import End, Optimizer, Search
-from ratecraft.search.controller import as_ends, as_rows
+from ratecraft.search.ends import as_ends, as_rows
 from ratecraft_optimizers.descent import Descent
 from ratecraft_optimizers.grafting import graft
 from ratecraft_optimizers.optima import best_since, clearly_worse, ranked, same
@@ -20,6 +20,7 @@ from ratecraft_optimizers.population import reflect, rounds
 _CANDIDATES = 4  # each start is the best of this many
 _FRESH = 0.3  # the share of starts that owe nothing to an optimum
 _ELITE = 10
+_SHORT_STALL = 32
 
 
 class BasinHopping(Optimizer):
@@ -34,11 +35,14 @@ class BasinHopping(Optimizer):
     stall: PositiveInt | None = None
     """A round ends after this many starts with no gain: by default 100, plus 15 a parameter."""
 
-    def minimize(self, search: Search) -> str:
+    def minimize(self, search: Search, trusted: End | None = None) -> str:
+        """Rounds that confirm a `trusted` optimum are short, while it remains the best."""
         winners: list[End] = []
         for _ in rounds(search, self.rounds):
             earlier = len(search.ends)
-            _Round(search).run(self.stall or 100 + 15 * search.size)
+            _Round(search).run(
+                self.stall or 100 + 15 * search.size, None if self.stall else trusted
+            )
             winners = ranked(winners + best_since(search, earlier))
             agreed = sum(same(search, winners[0], winner) for winner in winners)
             if not winners or (agreed >= self.repeats and search.budget.target is None):
@@ -59,7 +63,7 @@ class _Round:
         self.waiting: list[End] = []
         self.idle, self.has_grafted = 0, False
 
-    def run(self, stall: int) -> None:
+    def run(self, stall: int, trusted: End | None) -> None:
         search = self.search
         if search.has_start:  # which no rival may displace
             self._queue(None, End(math.inf, search.sample(1)[0]))
@@ -74,8 +78,13 @@ class _Round:
                 self.idle = 0 if is_gain else self.idle + 1
                 self.donors += ranked([best, end])[1:]
                 self._admit(end)
-                if self.idle >= stall:
+                if self.idle >= (_SHORT_STALL if trusted and self._confirms(trusted) else stall):
                     break
+
+    def _confirms(self, trusted: End) -> bool:
+        search = self.search
+        is_found = any(same(search, trusted, best) for best in self.elite[:1])
+        return is_found and same(search, trusted, search.best)
 
     def _offer(self, descent: State) -> None:
         """Without states, the log of a long round's curvatures would take gigabytes."""

@@ -10,7 +10,7 @@ from measure import header, row
 from ratecraft.dataset import Dataset
 from ratecraft_identifiability.asymptotic import Asymptotic
 from ratecraft_identifiability.curvature import Curvature
-from ratecraft_identifiability.profiles import Profiler
+from ratecraft_identifiability.profiler import Profiler
 
 MODEL = "S -> P : V*S/(K + S)\nP -> : k\nP = 0"
 TRUTH = {"V": 3.0, "K": 4.0, "k": 0.25, "S": 10.0}

@@ -49,6 +49,12 @@ def test_the_library_prints_nothing(tmp_path):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
+@pytest.mark.parametrize("format", [None, "gfn"])
+def test_a_faulty_model_in_a_string_raises_the_documented_error(format):
+    with pytest.raises(rc.InputError):
+        rc.load_any_model("field: 6\nx = 1\n", format)
+
+
 def test_dropped_models_are_freed():
     models = []
     for order in range(100, 200):

@@ -93,6 +93,20 @@ def test_ctrl_c_keeps_the_best_fit_so_far(tmp_path):
     assert problem.objective(values) == pytest.approx(best["objective"], abs=0.01)
 
 
+def test_ctrl_c_keeps_the_profiles_as_far_as_they_have_come(tmp_path):
+    study, options = write_study(tmp_path, data=NOISY), {"overrides": {"steps": ["fit", "profile"]}}
+    calls = []
+    whole = rc.run(study, "whole", progress=lambda step, *_: calls.append(step), **options)
+    with pytest.raises(KeyboardInterrupt):
+        rc.run(study, "cut", progress=stop_at("profile", calls.count("profile") // 2), **options)
+    begun, finished = (one.summary["profile"] for one in (rc.load_result("cut"), whole))
+    assert begun["interrupted"]
+    for name, final in finished["parameters"].items():
+        early = begun["parameters"][name]
+        assert final["lower"] <= early["lower"] < early["upper"] <= final["upper"]
+        assert early["verdict"] == "undetermined"
+
+
 def test_a_killed_process_is_resumed_and_a_second_one_is_refused():
     study = EXAMPLES / "pinene/run.yaml"
     steps = [{"fit": {"optimizer": "multistart", "starts": 600}}]

@@ -99,6 +99,7 @@ class Configuration(Options):
     steps: tuple[Choice, ...] = Field(("fit",), validate_default=True)
 
     _file: Path | None = PrivateAttr(None)
+    _folder: Path = PrivateAttr(Path())
     _lines: dict[Keys, int] = PrivateAttr({})
     _given: dict[str, Any] = PrivateAttr({})
 
@@ -125,7 +126,7 @@ class Configuration(Options):
     @property
     def folder(self) -> Path:
         """What its paths are relative to."""
-        return self._file.parent if self._file else Path()
+        return self._folder
 
     @property
     def name(self) -> str:
@@ -150,7 +151,7 @@ class Configuration(Options):
         }
         configuration = configuration.model_copy(update=located)
         configuration._file, configuration._lines = self._file, origin._lines
-        configuration._given = data
+        configuration._folder, configuration._given = self._folder, data
         return configuration
 
     @contextmanager
@@ -178,16 +179,21 @@ class Configuration(Options):
         return kind(f"{'.'.join(keys)}: {cause}" if keys else cause, self._file, line)
 
 
-def load_configuration(source: Source, overrides: Mapping[str, Any] | None = None) -> Configuration:
-    """From a dict, a YAML file or a problem's own file. `overrides` has keys such as `a.b.c`."""
+def load_configuration(
+    source: Source, overrides: Mapping[str, Any] | None = None, folder: Path = Path()
+) -> Configuration:
+    """From a dict, a YAML file or a problem's own file. `overrides` has keys such as `a.b.c`.
+
+    The paths in a dict are relative to `folder`.
+    """
     origin = Configuration.model_construct()
     if isinstance(source, Mapping):
-        data = dict(source)
+        data, origin._folder = dict(source), folder
     elif _is_problem(file := Path(source)):
         data = {"problem": file}
     else:
         data, origin._lines = read_yaml(file)
-        origin._file = file
+        origin._file, origin._folder = file, file.parent
         if not isinstance(data, dict):
             raise InputError("expected a configuration: keys such as `model:` and `data:`", file)
     origin._given = {"steps": ["fit"]} | {key: one for key, one in data.items() if one is not None}

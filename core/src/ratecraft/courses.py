@@ -1,4 +1,4 @@
-"""The curves in time on which a dataset's measurements lie, for figures."""
+"""The curves in time on which a dataset's measurements lie."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -22,23 +22,26 @@ class Course(NamedTuple):
     rows: Ints
 
 
-def courses(data: Dataset) -> list[Course]:
+def grouped(data: Dataset, chosen: Ints) -> list[Course]:
+    """These rows by observable, experiment and what the formula's placeholders stand for."""
     rows = data.measurements
-    timed = np.flatnonzero(np.isfinite(rows.time))
-    keys = np.column_stack([rows.observable, rows.experiment, rows.placeholders])[timed]
+    keys = np.column_stack([rows.observable, rows.experiment, rows.placeholders])[chosen]
     by_key = defaultdict(list)
     by_curve: dict[tuple[int, int, Expr], list[int]] = defaultdict(list)
-    for row, key in zip(timed.tolist(), keys.tolist(), strict=True):
+    for row, key in zip(chosen.tolist(), keys.tolist(), strict=True):
         by_key[tuple(key)].append(row)
     for (observable, experiment, placeholders), members in by_key.items():
         meanings = {symbol(name): value for name, value in data.placeholders[placeholders].items()}
         formula = substitute(data.observables[observable].formula, meanings)
         by_curve[observable, experiment, formula] += members
-    return [
-        Course(*curve, np.array(members))
-        for curve, members in by_curve.items()
-        if np.ptp(rows.time[members]) > 0
-    ]
+    return [Course(*curve, np.array(members)) for curve, members in by_curve.items()]
+
+
+def courses(data: Dataset) -> list[Course]:
+    """The groups that span some time, without their steady states."""
+    times = data.measurements.time
+    timed = grouped(data, np.flatnonzero(np.isfinite(times)))
+    return [one for one in timed if np.ptp(times[one.rows]) > 0]
 
 
 def curves(
@@ -59,12 +62,8 @@ def curves(
         is_finer = np.diff(crowded) < (even[1] - even[0]) / 2
         grids.append(np.union1d(crowded[1:][is_finer], even))
     sizes = [len(grid) for grid in grids]
-    formulas = {formula: index for index, formula in enumerate({c.formula: 0 for c in courses})}
-    readings = Readings(
-        tuple(formulas),
-        np.repeat([formulas[course.formula] for course in courses], sizes),
-        np.concatenate(grids),
-        np.repeat([course.experiment for course in courses], sizes),
+    readings = Readings.of_curves(
+        (one.formula, one.experiment, grid) for one, grid in zip(courses, grids, strict=True)
     )
     plan = Plan(study.model, problem.parameter_names, study.dataset.experiments, readings)
     simulation = problem.simulator.prepare(plan)

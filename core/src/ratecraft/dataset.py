@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from ratecraft.arrays import FloatColumn, IntColumn
+from ratecraft.arrays import Bools, FloatColumn, IntColumn
 from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr
 from ratecraft.model import SourceDocument
@@ -78,6 +78,16 @@ class Dataset(Document):
     notes: tuple[str, ...] = ()
     """How the source read its file, such as the meaning given to each column."""
     source: SourceDocument | None = None
+
+    @property
+    def lacks_noise(self) -> Bools:
+        """For each measurement, whether neither it nor its observable gives its noise."""
+        rows, is_bare = (
+            self.measurements,
+            np.array([one.noise is None for one in self.observables], bool),
+        )
+        lacks: Bools = is_bare[rows.observable] & np.isnan(rows.sd)
+        return lacks
 
     def noting(self, *notes: str) -> Self:
         return self.model_copy(update={"notes": (*self.notes, *notes)})

@@ -1,18 +1,21 @@
 """What assembling a study needs to know of a model, and to change in it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
+from typing import Any, TypeVar, cast
 
 from ratecraft.dataset import Dataset
 from ratecraft.errors import InputError
-from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, evaluate, postorder, symbol, symbols
 from ratecraft.inputs import Input
 from ratecraft.model import Model, Parameter
 from ratecraft.naming import as_named
 from ratecraft.plan import target_name
+from ratecraft.record import Record
+
+R = TypeVar("R", bound=Record)
 
 
 def applied(model: Model, starts: Mapping[Expr, Expr], inputs: Sequence[Input] = ()) -> Model:
@@ -31,6 +34,27 @@ def applied(model: Model, starts: Mapping[Expr, Expr], inputs: Sequence[Input] =
         for one in model.species
     ]
     return model.replace(species=species) if forms else model
+
+
+def mapped(part: R, change: Callable[[Expr], Expr], names: Mapping[str, str] | None = None) -> R:
+    """A copy of any record with each formula changed, and with other `names`."""
+
+    def visit(value: Any, is_name: bool = False) -> Any:
+        match value:
+            case Expr():
+                return change(value)
+            case str() if is_name and names:
+                return names.get(value, value)
+            case tuple():
+                return tuple(map(visit, value))
+            case dict():
+                return {visit(key, True): visit(item) for key, item in value.items()}
+            case Record():
+                holds_name = ("name", "species", "compartment", "target")
+                return type(value)(**{key: visit(item, key in holds_name) for key, item in value})
+        return value
+
+    return cast(R, visit(part))
 
 
 def as_measured(model: Model, dataset: Dataset) -> Model | None:
@@ -74,12 +98,6 @@ def start_values(model: Model) -> dict[str, float]:
             needed = {node: known[node] for node in postorder([formula]) if node in known}
             known[symbol(name)] = float(evaluate(formula, needed))
     return {node.name: value for node, value in known.items() if math.isfinite(value)}
-
-
-def values_set(experiment: Experiment) -> list[tuple[Expr, Expr]]:
-    """Every target and value, at the start or later."""
-    groups = (experiment.initial, *(period.changes for period in experiment.periods))
-    return [pair for group in groups for pair in group.items()]
 
 
 def set_everywhere(dataset: Dataset) -> set[str]:

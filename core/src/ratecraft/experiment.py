@@ -37,6 +37,12 @@ class Experiment(Record):
         """The first time at which anything can be measured."""
         return next(period.start for period in self.periods if period.start > -math.inf)
 
+    @property
+    def settings(self) -> list[tuple[Expr, Expr]]:
+        """Every target and value, at the start or later."""
+        groups = (self.initial, *(period.changes for period in self.periods))
+        return [pair for group in groups for pair in group.items()]
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         starts = [period.start for period in self.periods]
@@ -44,8 +50,7 @@ class Experiment(Record):
             raise ValueError(f"experiment '{self.name}' must end with a period at a finite time")
         if not all(earlier < later for earlier, later in pairwise(starts)):
             raise ValueError(f"the periods of experiment '{self.name}' are not in order")
-        for targets in (self.initial, *(period.changes for period in self.periods)):
-            for target in targets:
-                if target.op not in QUANTITIES:
-                    raise ValueError(f"'{target}' cannot be set: expected A, [A] or amount(A)")
+        for target, _ in self.settings:
+            if target.op not in QUANTITIES:
+                raise ValueError(f"'{target}' cannot be set: expected A, [A] or amount(A)")
         return self

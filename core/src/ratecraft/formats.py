@@ -11,6 +11,8 @@ from ratecraft.result import Figure
 from ratecraft.study import Study
 
 MAX_MODEL_BYTES = 50_000_000
+MAX_EXPANDED_SIZE = 20_000
+"""Terms of a function that is written out, since nested calls can double them at each level."""
 
 
 class Source(Component):

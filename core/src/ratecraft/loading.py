@@ -23,8 +23,8 @@ D = TypeVar("D", bound=Document)
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Makes a fault in the block an `InputError` that names the file."""
+def reading(path: Path | None) -> Iterator[None]:
+    """Makes a fault in the block an `InputError` that names the file, if there is one."""
     try:
         yield
     except ValidationError as error:
@@ -65,10 +65,11 @@ def load_any_model(path: object, format: str | None = None, **options: Any) -> D
         with reading(file):
             return source_for(ModelSource, file, format, **options).read(file)
     sources = registry.components(ModelSource)
-    if isinstance(path, str) and format:
-        return registry.create(ModelSource, format, options).parse(path)
-    for adopted in filter(None, (one.adopt(path) for one in sources.values())):
-        return adopted
+    with reading(None):
+        if isinstance(path, str) and format:
+            return registry.create(ModelSource, format, options).parse(path)
+        for adopted in filter(None, (one.adopt(path) for one in sources.values())):
+            return adopted
     if not isinstance(path, str):
         raise InputError(f"no installed model-source takes a {type(path).__name__}")
     raise InputError(f"give the `format` of this text, one of: {', '.join(sources)}")

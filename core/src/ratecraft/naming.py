@@ -19,6 +19,14 @@ def as_named(species: Species, quantity: str | None, value: Expr) -> Expr:
     return call("mul" if species.as_amount else "div", value, symbol(species.compartment))
 
 
+def by_name(species: Species, quantity: str) -> Expr:
+    """Its `amount` or `concentration`, written with its plain name."""
+    name = symbol(species.name)
+    if species.compartment is None or species.as_amount == (quantity == "amount"):
+        return name
+    return call("div" if species.as_amount else "mul", name, symbol(species.compartment))
+
+
 def unused(stem: str, taken: Container[str]) -> str:
     """The stem, or else the first of `stem_2`, `stem_3`, ... that is free."""
     names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))

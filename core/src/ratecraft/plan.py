@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +26,15 @@ class Readings:
     experiment: Ints
     constants: Mapping[str, Floats] = field(default_factory=dict)
     """Names in the formulas that stand for a number given row by row."""
+
+    @classmethod
+    def of_curves(cls, curves: Iterable[tuple[Expr, int, Floats]]) -> Self:
+        """From each curve's formula, experiment and times, one curve after another."""
+        formulas, experiments, times = zip(*curves, strict=True)
+        places = {one: at for at, one in enumerate(dict.fromkeys(formulas))}
+        sizes = list(map(len, times))
+        formula = np.repeat([places[one] for one in formulas], sizes)
+        return cls(tuple(places), formula, np.concatenate(times), np.repeat(experiments, sizes))
 
 
 class Plan:
@@ -54,12 +64,7 @@ class Plan:
     def _check_names(self) -> None:
         known = {*self.model.names, *self.parameters, *self.readings.constants}
         species = {one.name for one in self.model.species}
-        settings = [
-            setting
-            for experiment in self.experiments
-            for group in (experiment.initial, *(period.changes for period in experiment.periods))
-            for setting in group.items()
-        ]
+        settings = [pair for one in self.experiments for pair in one.settings]
         for node in postorder([*self.readings.formulas, *(e for pair in settings for e in pair)]):
             if node.name and node.name not in known:
                 raise InputError(f"the model has no '{node.name}'.{suggest(node.name, known)}")

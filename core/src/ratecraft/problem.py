@@ -46,7 +46,7 @@ class Problem:
         self.parameters = tuple(one.narrowed() for one in given)
         self.parameter_names = [parameter.name for parameter in self.parameters]
         self._has_priors = any(one.prior for one in self.parameters)
-        self._prior = functools.cache(functools.partial(_joint_prior, self.parameters))
+        self._prior = functools.cache(functools.partial(joint_prior, self.parameters))
 
     @property
     def nominal(self) -> Floats:
@@ -211,7 +211,7 @@ class Problem:
         return sets
 
 
-def _joint_prior(parameters: tuple[EstimatedParameter, ...]) -> JointPrior:
+def joint_prior(parameters: Sequence[EstimatedParameter]) -> JointPrior:
     prior: JointPrior = registry.ask(
         "ratecraft_joint_prior", "computes priors", parameters=parameters
     )

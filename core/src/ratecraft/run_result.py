@@ -71,7 +71,7 @@ class RunResult(Displayable):
     def fitted_model(self) -> Model:
         if "fit" not in self.steps:
             raise InputError("the run had no step `fit`")
-        return Context(self.assembly, "", self.steps).fitted(self.steps["fit"])
+        return Context(self.assembly, "", self.steps).fitted()
 
 
 def load_result(folder: str | PathLike[str]) -> RunResult:

@@ -74,14 +74,19 @@ class Context:
         """`function(sets)`, arrays with a row for each set, which a resumed run reuses."""
         return self.checkpoint.recall(function, sets)
 
+    def require(self, name: str) -> StepResult:
+        """An earlier step's result. With none, that step runs first, with its defaults."""
+        if name not in self.results:
+            step = registry.create(Step, name)
+            if self.perform:
+                self.perform(step)
+            else:
+                self.results[name] = step.run(self)
+        return self.results[name]
+
     def estimates(self) -> Floats:
         """The earlier fit's values of the problem's parameters. With none, it fits first."""
-        if "fit" not in self.results:
-            fit = registry.create(Step, "fit")
-            if self.perform:
-                self.perform(fit)
-            else:
-                self.results["fit"] = fit.run(self)
+        self.require("fit")
         values = latest_estimates(self.results)
         return np.array([values[name] for name in self.problem.parameter_names])
 
@@ -129,11 +134,12 @@ class Context:
         if self.report:
             self.report(self.label, fraction, text)
 
-    def fitted(self, fit: StepResult) -> Model:
-        """The model with a fit's estimates, and the starts and inputs of its sole experiment."""
-        estimates = latest_estimates(
-            self.results if fit is self.results.get("fit") else {"fit": fit}
-        )
+    def fitted(self, fit: StepResult | None = None) -> Model:
+        """The model with this fit's estimates, or else the run's latest.
+
+        It has the starts and inputs of the data's sole experiment.
+        """
+        estimates = latest_estimates({"fit": fit} if fit else self.results)
         study = self.problem.study
         model = as_measured(study.model, study.dataset) or study.model
         return model.with_values({name: estimates[name] for name in estimates.keys() & model.names})

@@ -313,6 +313,13 @@ def test_the_run_names_what_it_keeps_at_the_models_value(load):
     assert "kept at the model's value: m." in notes(problem)
 
 
+def test_the_run_names_what_it_takes_to_be_positive(load):
+    """Not what has a value or bounds, nor an offset, which may be negative."""
+    model = "A -> B : k\nB -> C : m\nC -> D : n\nD -> : z\nm = 2; z = 0; A(0) = 10"
+    settings = "parameters: {m: {}, n: [1, 2], z: {}}\nobservables: {A: A + offset}"
+    assert "positive, unless you give bounds: z, k." in notes(load(settings, model=model))
+
+
 def test_the_run_says_when_nothing_sets_conditions_apart(load):
     data = by_condition("A", low=lambda t: [decay(t, 1)], high=lambda t: [decay(t)])
     assert "share one curve: high, low" in notes(load("initial: {A: 10}", data=data))

@@ -153,6 +153,15 @@ def test_a_configuration_survives_opening_and_saving(address, folder):
     }
 
 
+def test_a_preview_finds_typed_paths_beside_the_configuration_as_a_run_does(address, folder):
+    (folder / "nested").mkdir()
+    (folder / "nested/own.kin").write_text("A -> : nested_rate\nA = 1\n")
+    (folder / "nested/own.csv").write_text("time,A\n1,0.4\n2,0.1\n3,0.05\n")
+    draft = {"name": "nested/run.yaml", "data": {"path": "nested/own.csv"}}
+    shown = ask(address, "sliders", draft=draft | {"more": "model: own.kin"}, end=1)
+    assert "nested_rate" in json.dumps(shown)
+
+
 def test_numbers_that_javascript_cannot_hold_survive_the_page(address, folder):
     (folder / "long.kin").write_text(TYPED["text"])
     (folder / "long.yaml").write_text(

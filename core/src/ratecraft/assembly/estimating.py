@@ -80,8 +80,11 @@ def _proposals(study: Study, names: list[str]) -> tuple[Study, Mapping[str, Sequ
             f"no installed plugin proposes bounds for {listing(lacking)}: give them under "
             "`parameters`, or install ratecraft-likelihood"
         )
-    note = f"Estimated within bounds that Ratecraft chose: {listing(names)}."
-    return study.replace(dataset=study.dataset.noting(note)), proposed
+    notes = [f"Estimated within bounds that Ratecraft chose: {listing(names)}."]
+    unsigned = {one.name for one in study.parameters if not one.start and one.range[0] < 0}
+    if positive := [name for name in names if name in unsigned and proposed[name][0] >= 0]:
+        notes.append(f"Taken to be positive, unless you give bounds: {listing(positive)}.")
+    return study.replace(dataset=study.dataset.noting(*notes)), proposed
 
 
 def _set(

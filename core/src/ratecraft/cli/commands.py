@@ -1,22 +1,14 @@
 """The commands and their flags. Each imports what it needs, which keeps `--help` quick."""
 
-import atexit
-import gc
-import json
 import sys
-from collections.abc import Iterable
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from ratecraft.cli.flags import parse_overrides
-from ratecraft.errors import InputError, RatecraftError
-
-if TYPE_CHECKING:
-    from ratecraft.assembly import Assembly
-    from ratecraft.model import Model
+from ratecraft.cli.flags import is_model, parse_overrides
+from ratecraft.cli.output import say_notes, write_files
+from ratecraft.errors import InputError
 
 app = Typer(
     help="Fit biochemical network models to measurements.",
@@ -58,8 +50,10 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run the steps of a configuration."""
+    from ratecraft.cli.running import run_and_show
+
     overrides = parse_overrides(settings, {"seed": seed, "workers": workers})
-    _run(config, overrides, output, resume, as_json)
+    run_and_show(config, overrides, output, resume, as_json)
 
 
 @app.command()
@@ -77,12 +71,15 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model to measurements, or fit a PEtab problem."""
+    from ratecraft.cli.running import run_and_show
+
     options = {"optimizer": optimizer, "time_limit": time_limit, "target": target}
     flags = {f"steps.fit.{key}": value for key, value in options.items()}
     overrides = parse_overrides(settings, flags | {"seed": seed, "workers": workers})
-    if data is None and _is_model(model):
+    if data is None and is_model(model):
         raise InputError("a model needs measurements too: ratecraft fit MODEL DATA", model)
-    _run({"model": model, "data": data} if data else model, overrides, output, resume, as_json)
+    source = {"model": model, "data": data} if data else model
+    run_and_show(source, overrides, output, resume, as_json)
 
 
 @app.command()
@@ -125,9 +122,9 @@ def simulate(
     if (end is not None) + (times is not None) + steady_state != 1:
         raise InputError("give one of --end, --times and --steady-state")
     loaded = load_model(model)
-    _say_notes(loaded.notes)
+    say_notes(loaded.notes)
     if seed is None and (stochastic or noise or relative_noise):
-        _say_notes([f"To repeat this, add --seed {(seed := secrets.randbits(32))}."])
+        say_notes([f"To repeat this, add --seed {(seed := secrets.randbits(32))}."])
     text = table(
         *(loaded, time_grid(start, end, points, times), not steady_state),
         initial=named_values(settings, "--set"),
@@ -145,7 +142,7 @@ def simulate(
         seed=seed,
     )
     if output:
-        _write({output: text}, force)
+        write_files({output: text}, force)
     else:
         sys.stdout.write(text)
 
@@ -157,12 +154,13 @@ def check(
     settings: Settings = None,
 ) -> None:
     """Show a model's equations, and how a problem was understood."""
-    from ratecraft.cli.describing import describe_any_model, describe_run
+    from ratecraft.cli.converting import assembly_of
+    from ratecraft.describing import describe_any_model, describe_run
     from ratecraft.runner import Run
 
-    if data is None and _is_model(file):
-        assembly = _assembly(file, settings)
-        _say_notes(assembly.model_document.notes)
+    if data is None and is_model(file):
+        assembly = assembly_of(file, settings)
+        say_notes(assembly.model_document.notes)
         lines = describe_any_model(assembly)
     else:
         lines = describe_run(
@@ -178,131 +176,14 @@ def convert(
     force: Force = False,
 ) -> None:
     """Write a model in another format, or a problem as PEtab."""
-    from ratecraft import registry
-    from ratecraft.formats import ModelWriter, ProblemWriter, Writer
-    from ratecraft.loading import reading
+    from ratecraft.cli.converting import converted
 
-    with reading(source):
-        assembly = _assembly(source)
-        kind = "kinetic" if assembly.configuration.problem else assembly.model_document.kind
-    installed: list[type[Writer]] = [
-        *(one for one in registry.components(ModelWriter).values() if one.model_kind == kind),
-        *registry.components(ProblemWriter).values(),
-    ]
-    writers = {suffix: one for one in installed for suffix in one.suffixes}
-    if target.suffix.lower() not in writers:
-        known = ", ".join(sorted(writers))
-        raise InputError(f"no installed writer takes this suffix (known: {known})", target)
-    writer = writers[target.suffix.lower()]()
-    with reading(source):
-        if isinstance(writer, ModelWriter):
-            model = _model_of(assembly) if kind == "kinetic" else assembly.model_document
-            files = {target.name: writer.write(model)}
-        elif assembly.has_problem and isinstance(writer, ProblemWriter):
-            _say_notes(assembly.model.notes)
-            files = writer.write(assembly.study, target.name)
-        else:
-            raise InputError("a model alone is no problem: give a configuration with its data")
-    _write({target.parent / name: text for name, text in files.items()}, force)
+    write_files(converted(source, target), force)
 
 
 @app.command()
 def plugins() -> None:
     """List the installed plugins and their components."""
-    from ratecraft.cli.describing import describe_plugins
+    from ratecraft.describing import describe_plugins
 
     print("\n".join(describe_plugins()).strip())
-
-
-_OWN = {getattr(one.callback, "__name__", "") for one in app.registered_commands}
-
-
-def _run(
-    source: Any, overrides: dict[str, Any], output: Path | None, resume: bool, as_json: bool
-) -> None:
-    from ratecraft.cli.terminal import progress_bar, show_result
-    from ratecraft.runner import Run
-
-    prepared = Run(source, overrides)
-    gc.freeze()
-    gc.enable()  # see `main`
-    _say_notes(prepared.notes)
-    try:
-        with progress_bar() as progress, redirect_stdout(sys.stderr if as_json else sys.stdout):
-            result = prepared.execute(output, progress, resume)
-    except KeyboardInterrupt:
-        _say("Stopped. The work so far is kept: to go on, repeat the command with --resume")
-        raise
-    show_result(result, sys.stderr if as_json else sys.stdout)
-    _say(f"Saved in {output or result.folder.relative_to(Path.cwd())}")
-    if as_json:
-        print(json.dumps(result.summary, indent=2))
-
-
-def _assembly(file: Path, settings: list[str] | None = None) -> "Assembly":
-    from ratecraft.assembly import Assembly
-    from ratecraft.configuration import load_configuration
-
-    source = {"model": file} if _is_model(file) else file
-    return Assembly(load_configuration(source, parse_overrides(settings)))
-
-
-def _model_of(assembly: "Assembly") -> "Model":
-    """A problem's conditions and measured inputs go with its model, or else the user is told."""
-    from ratecraft.editing import as_measured
-
-    model = assembly.model
-    _say_notes(model.notes)
-    if not assembly.has_problem:
-        return model
-    if whole := as_measured(model, assembly.study.dataset):
-        return whole
-    _say_notes(
-        ["One model cannot hold this problem's conditions: their values and inputs are left out."]
-    )
-    return model
-
-
-def _is_model(path: Path) -> bool:
-    return path.suffix.lower() not in (".yaml", ".yml", ".json")
-
-
-def _write(files: dict[Path, str], force: bool) -> None:
-    from ratecraft.files import write_atomically
-
-    for path in files:
-        if path.exists() and not force:
-            raise InputError("this file exists: choose another name, or add --force", path)
-    for path, text in files.items():
-        write_atomically(path, text)
-        _say(f"Wrote {path}")
-
-
-def _say_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        _say(f"Note: {note}")
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
-
-
-def main(arguments: list[str] | None = None) -> None:
-    """Exits with 2 for bad input, 1 for a failed run, and 130 after Ctrl-C."""
-    if arguments is None:  # what starting up makes lasts, so searching it for garbage is wasted
-        gc.disable()
-        atexit.register(gc.freeze)
-    try:
-        [first] = (sys.argv[1:] if arguments is None else arguments)[:1] or ["-h"]
-        if not first.startswith("-") and first not in _OWN:
-            from ratecraft.cli.plugged import add_plugins_command
-
-            add_plugins_command(app, first)
-        app(arguments, prog_name="ratecraft")
-    except (RatecraftError, OSError, MemoryError) as error:
-        _say(f"Error: {str(error) or 'out of memory'}")
-        sys.exit(2 if isinstance(error, InputError) else 1)
-    finally:
-        if registry := sys.modules.get("ratecraft.registry"):
-            for failure in registry.failures():
-                _say(f"Warning: {failure}")

@@ -1,8 +1,14 @@
-"""The values of flags, from their text."""
+"""The values of arguments and flags, from their text."""
 
+from pathlib import Path
 from typing import Any
 
 from ratecraft.errors import InputError
+
+
+def is_model(path: Path) -> bool:
+    """Of an argument that may also be a configuration or a problem."""
+    return path.suffix.lower() not in (".yaml", ".yml", ".json")
 
 
 def parse_pairs(settings: list[str] | None) -> list[tuple[str, str]]:

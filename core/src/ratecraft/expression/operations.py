@@ -53,6 +53,8 @@ ELEMENTARY = (
 QUANTITIES = ("symbol", "amount", "concentration")
 """`A`, `amount(A)` and `[A]`."""
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
+LOGIC = ("and", "or", "xor", "not")
+CONDITIONS = (*COMPARISONS, *LOGIC)
 
 OPERATIONS: dict[str, Operation] = {
     "add": _variadic(np.add),

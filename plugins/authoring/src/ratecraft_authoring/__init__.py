@@ -32,11 +32,11 @@ class Init(Command):
 
     def run(self) -> None:
         from ratecraft.cli.flags import parse_overrides
+        from ratecraft.cli.output import refuse_overwriting, say, say_notes
         from ratecraft_authoring.proposal import Proposal
         from ratecraft_authoring.starter import Starter
 
-        if self.output.exists() and not self.force:
-            raise InputError("this file exists: choose another name, or add --force", self.output)
+        refuse_overwriting(self.output, self.force)
         options = {}
         for key, value in parse_overrides(self.set).items():
             if not key.startswith("data.") or key == "data.path":
@@ -46,9 +46,8 @@ class Init(Command):
         write_atomically(self.output, Starter(proposal, self.output.parent).text())
         if fault := proposal.fault:
             raise InputError(f"this was written, but needs editing to run: {fault}", self.output)
-        for note in proposal.notes:
-            print(f"Note: {note}", file=sys.stderr)
-        print(f"Wrote {self.output}. Next: ratecraft run {self.output}", file=sys.stderr)
+        say_notes(proposal.notes)
+        say(f"Wrote {self.output}. Next: ratecraft run {self.output}")
 
 
 class Schema(Command):

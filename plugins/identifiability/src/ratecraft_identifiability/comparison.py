@@ -14,7 +14,7 @@ from ratecraft.problem import Problem
 from ratecraft.result import StepResult, Table
 from ratecraft.settings import shorthand
 from ratecraft.step import Context, Step
-from ratecraft_identifiability.evidence import is_likelihood, lacks_noise
+from ratecraft_identifiability.evidence import is_likelihood
 
 MAIN = "main"
 _ROUNDING = 0.01  # of a log-likelihood
@@ -125,13 +125,13 @@ class Compare(Step):
 
 
 def _fitted(context: Context) -> Fitted:
-    problem = context.problem
+    problem, dataset = context.problem, context.problem.study.dataset
     estimates = context.estimates() if problem.parameters else np.empty(0)
-    has_hidden_level = not is_likelihood(problem, estimates) and lacks_noise(problem).any()
+    has_hidden_level = not is_likelihood(problem, estimates) and dataset.lacks_noise.any()
     return Fitted(
         float(problem.log_likelihood(estimates)),
         len(estimates) + int(has_hidden_level),
-        len(problem.study.dataset.measurements),
+        len(dataset.measurements),
         dict(zip(problem.parameter_names, estimates.tolist(), strict=True)),
     )
 

@@ -1,24 +1,18 @@
-"""Quantities to follow in time: the measured ones, or any that a step's options name."""
+"""Quantities to follow in time, and their solution by batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import BeforeValidator, ConfigDict
 
 from ratecraft.arrays import Floats, Ints
-from ratecraft.assembly import Reader
-from ratecraft.component import Component
+from ratecraft.courses import grouped
 from ratecraft.dataset import Dataset
-from ratecraft.errors import InputError, suggest
 from ratecraft.experiment import Experiment
-from ratecraft.expression import Expr, substitute, symbol
-from ratecraft.inputs import Input
+from ratecraft.expression import Expr
 from ratecraft.plan import Plan, Readings
 from ratecraft.problem import Problem
-from ratecraft.settings import Formula
-from ratecraft.step import Context
 
 
 class Curve(NamedTuple):
@@ -32,17 +26,12 @@ class Curve(NamedTuple):
 
 def measured(dataset: Dataset) -> list[Curve]:
     """Each observable in each experiment, at the times of its measurements."""
-    data = dataset.measurements
-    keys, members = np.unique(
-        [data.observable, data.experiment, data.placeholders], axis=1, return_inverse=True
-    )
-    found: dict[tuple[str, Expr, int], list[int]] = {}
-    for at, (index, experiment, placeholders) in enumerate(keys.T.tolist()):
-        meanings = {symbol(name): one for name, one in dataset.placeholders[placeholders].items()}
-        observable = dataset.observables[index]
-        key = (observable.name, substitute(observable.formula, meanings), experiment)
-        found.setdefault(key, []).extend(np.flatnonzero(members.ravel() == at))
-    return [Curve(*key, np.unique(data.time[rows]), np.array(rows)) for key, rows in found.items()]
+    names, times = [one.name for one in dataset.observables], dataset.measurements.time
+    found = sorted(grouped(dataset, np.arange(len(times))), key=lambda course: course[:2])
+    return [
+        Curve(names[observable], formula, experiment, np.unique(times[rows]), rows)
+        for observable, experiment, formula, rows in found
+    ]
 
 
 def spread(start: float, times: Floats, count: int) -> Floats:
@@ -63,14 +52,8 @@ class Tracer:
         self.curves, self.experiments, self.options = curves, experiments, problem.options
         self.curve = np.repeat(np.arange(len(curves)), [len(one.times) for one in curves])
         """Of each reading."""
-        self.times = np.concatenate([one.times for one in curves])
-        formulas = {one: at for at, one in enumerate(dict.fromkeys(c.formula for c in curves))}
-        readings = Readings(
-            tuple(formulas),
-            np.array([formulas[one.formula] for one in curves])[self.curve],
-            self.times,
-            np.array([one.experiment for one in curves])[self.curve],
-        )
+        readings = Readings.of_curves((one.formula, one.experiment, one.times) for one in curves)
+        self.times = readings.time
         plan = Plan(problem.study.model, problem.parameter_names, experiments, readings)
         self._simulation = problem.simulator.prepare(plan)
 
@@ -89,73 +72,3 @@ class Tracer:
         peaks = np.zeros(len(self.curves))
         np.fmax.at(peaks, self.curve, abs(values))
         return peaks[self.curve]
-
-
-def _names_alone(given: Any) -> Any:
-    if isinstance(given, list | tuple):
-        return {str(name): {} for name in given}
-    return {name: one or {} for name, one in given.items()} if isinstance(given, dict) else given
-
-
-class Selection(Component):
-    """The options of the steps that look beyond the data."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    select: tuple[Formula, ...] = ()
-    """Observables, species or formulas."""
-    times: tuple[float, ...] = ()
-    """By default they are spread over the measured span. `.inf` is the steady state."""
-    conditions: Annotated[dict[str, dict[str, Formula]], BeforeValidator(_names_alone)] = {}
-    """Names of the data's, by default all. A name with values is a new one: the first, changed."""
-
-    def tracer(self, context: Context, count: int, more: Sequence[str] = ()) -> Tracer:
-        """By default, of the measured observables and `more`, at `count` times."""
-        problem = context.problem
-        dataset = problem.study.dataset
-        reader = Reader(context.assembly.configuration, problem.study.model)
-        reader.names |= set(problem.parameter_names)
-        experiments = list(self._experiments(dataset, reader))
-        places = {one.name: at for at, one in enumerate(dataset.experiments)}
-        observed, data, curves = measured(dataset), dataset.measurements, []
-        for name in dict.fromkeys(self.select or [*(one.name for one in observed), *more]):
-            own = [one for one in observed if one.name == name]
-            for at, experiment in enumerate(experiments):
-                there = [one for one in own if one.experiment == places.get(experiment.name)]
-                if own and not (there or self.conditions):
-                    continue
-                formula = (there or own)[0].formula if own else reader.formula(name)
-                rows = there[0].rows if there else np.empty(0, np.int64)
-                times = (
-                    np.unique(self.times)
-                    if self.times
-                    else spread(experiment.start, data.time, count)
-                )
-                curves.append(Curve(name, formula, at, times, rows))
-        return Tracer(problem, curves, experiments)
-
-    def _experiments(self, dataset: Dataset, reader: Reader) -> Iterator[Experiment]:
-        known = {one.name: one for one in dataset.experiments}
-        for name, values in (self.conditions or {name: {} for name in known}).items():
-            if not values and name not in known:
-                raise InputError(f"the data have no condition '{name}'.{suggest(name, known)}")
-            if values and name in known:
-                raise InputError(
-                    f"the data have a condition '{name}': give the new one another name"
-                )
-            yield _changed(dataset.experiments[0], name, values, reader) if values else known[name]
-
-
-def _changed(base: Experiment, name: str, values: dict[str, str], reader: Reader) -> Experiment:
-    """The values hold from the start, after any pre-equilibration."""
-    inputs = {one.name: one for one in base.inputs}
-    driven = values.keys() & {*inputs, *reader.driven}
-    for key in driven:
-        inputs[key] = Input(name=key, times=(base.start,), values=(reader.formula(values[key]),))
-    settings = reader.values({key: one for key, one in values.items() if key not in driven})
-    base = base.replace(name=name, inputs=tuple(inputs.values()))
-    first, *later = base.periods
-    if first.start == base.start:
-        return base.replace(initial=base.initial | settings)
-    later[0] = later[0].replace(changes=later[0].changes | settings)
-    return base.replace(periods=(first, *later))

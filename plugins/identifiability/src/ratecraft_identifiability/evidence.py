@@ -103,13 +103,6 @@ def is_likelihood(problem: Problem, estimates: Floats) -> bool:
     return False
 
 
-def lacks_noise(problem: Problem) -> Bools:
-    dataset = problem.study.dataset
-    is_bare = np.array([one.noise is None for one in dataset.observables])
-    lacks: Bools = is_bare[dataset.measurements.observable] & np.isnan(dataset.measurements.sd)
-    return lacks
-
-
 def weigh(problem: Problem, estimates: Floats, rank: int, corrects: bool = True) -> Evidence:
     """`rank` counts the directions in which the data determine the parameters."""
     if is_likelihood(problem, estimates):
@@ -126,7 +119,7 @@ def weigh(problem: Problem, estimates: Floats, rank: int, corrects: bool = True)
     with suppress(UnsupportedError):
         squares = float(problem.chi_square(estimates))
         if math.isclose(squares, problem.objective(estimates), rel_tol=1e-9):
-            if not lacks_noise(problem).any():
+            if not problem.study.dataset.lacks_noise.any():
                 return Evidence(1.0)
             rows = Measurements(problem, estimates)
             freedom = _freedom(rows.is_real.sum(), rank)
@@ -149,7 +142,7 @@ def _least_variance(problem: Problem) -> float:
     dataset = problem.study.dataset
     is_linear = np.array([one.transformation == "linear" for one in dataset.observables])
     sizes = np.where(is_linear[dataset.measurements.observable], dataset.measurements.value, 1)
-    return float(LEAST_NOISE * (abs(sizes[lacks_noise(problem)]).max() or 1)) ** 2
+    return float(LEAST_NOISE * (abs(sizes[dataset.lacks_noise]).max() or 1)) ** 2
 
 
 def sufficient_rtol(problem: Problem, estimates: Floats, error: float) -> float | None:

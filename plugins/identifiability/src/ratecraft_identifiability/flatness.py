@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ratecraft.arrays import Bools, Floats
-from ratecraft.editing import values_set
 from ratecraft.expression import symbols
 from ratecraft.problem import Problem
 from ratecraft_identifiability.curves import Curve, Tracer, measured
@@ -25,7 +24,7 @@ def describe_the_model(problem: Problem) -> Bools:
     used = symbols(
         *(formula for _, formula in study.model.formulas()),
         *(curve.formula for curve in measured(dataset)),
-        *(value for one in dataset.experiments for _, value in values_set(one)),
+        *(value for one in dataset.experiments for _, value in one.settings),
         *(value for one in dataset.experiments for signal in one.inputs for value in signal.values),
     )
     of_noise = symbols(

@@ -25,7 +25,7 @@ from ratecraft.expression import (
 from ratecraft.expression.operations import COMPARISONS
 from ratecraft.inputs import Input
 from ratecraft.model import Model
-from ratecraft.naming import as_named
+from ratecraft.naming import as_named, by_name
 from ratecraft.plan import target_name
 from ratecraft_identifiability.fields import PRIME, Residues
 
@@ -73,10 +73,7 @@ class RationalSystem:
         def named(node: Expr, args: list[Expr]) -> Expr:
             if node.op not in ("amount", "concentration"):
                 return Expr(node.op, tuple(args)) if args else node
-            one = self._species[args[0].name]
-            if one.compartment is None or one.as_amount == (node.op == "amount"):
-                return args[0]
-            return call("div" if one.as_amount else "mul", args[0], symbol(one.compartment))
+            return by_name(self._species[args[0].name], node.op)
 
         return rewrite(formula, named)
 

@@ -11,7 +11,7 @@ from ratecraft.search.box import Box
 from ratecraft.search.local import minimize
 from ratecraft_identifiability.curves import measured
 from ratecraft_identifiability.flatness import Flatness, describe_the_model
-from ratecraft_identifiability.profiles import Profiler, Side
+from ratecraft_identifiability.profiler import Profiler, Side
 from ratecraft_identifiability.relations import Group
 
 IDENTIFIABLE = "identifiable"

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ratecraft.editing import applied, in_order, values_set
+from ratecraft.editing import applied, in_order
 from ratecraft.equations import rate_equations
 from ratecraft.errors import InputError, UnsupportedError, listing
 from ratecraft.experiment import Experiment
@@ -61,7 +61,7 @@ class Equations:
             raise refusal(f"event '{event.name}'")
         if len(experiment.periods) > 1:
             raise refusal("a pre-equilibration, or a change in the course of an experiment")
-        settings = dict(values_set(experiment))
+        settings = dict(experiment.settings)
         model = applied(study.model, settings, experiment.inputs)
         self._observables, self._measured = study.dataset.observables, measured
         self._rates = rate_equations(model)

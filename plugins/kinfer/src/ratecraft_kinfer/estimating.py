@@ -55,8 +55,7 @@ def without_starts(study: Study) -> Study:
 def with_levels(study: Study, is_shared: bool) -> Study:
     """Gives `sigma`, or `sigma_NAME`, as noise to each column with rows that have none."""
     data, observables = study.dataset.measurements, list(study.dataset.observables)
-    bare = np.unique(data.observable[np.isnan(data.sd)]).tolist()
-    lacking = [column for column in bare if observables[column].noise is None]
+    lacking = np.unique(data.observable[study.dataset.lacks_noise]).tolist()
     parameters, taken = list(study.parameters), {*study.model.names, *study.parameter_names}
     for columns in filter(None, [lacking] if is_shared else ([one] for one in lacking)):
         own = "" if is_shared else "_" + resembling(observables[columns[0]].name).strip("_")

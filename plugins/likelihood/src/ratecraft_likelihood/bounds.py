@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from ratecraft.dataset import Observable
-from ratecraft.editing import start_values, values_set
+from ratecraft.editing import start_values
 from ratecraft.errors import InputError, UnsupportedError
 from ratecraft.expression import (
     QUANTITIES,
@@ -130,7 +130,7 @@ class _Scales:
         self.general = [level, self.span, 1 / self.span, 1.0]
         self.typical = dict.fromkeys(self.variables, level) | known
         settings = [*model.starts.items()]
-        settings += [(target_name(t), v) for one in dataset.experiments for t, v in values_set(one)]
+        settings += [(target_name(t), v) for one in dataset.experiments for t, v in one.settings]
         self.stands_for = {value.name: name for name, value in settings if value and value.name}
         terms = (term for one, _ in columns if one.formula.op == "add" for term in one.formula.args)
         self.offsets = {term.name for term in terms} - set(model.names)

@@ -28,8 +28,7 @@ def with_noise_levels(study: Study) -> Study:
     If the study estimates that name and uses it nowhere, that is the level, with its own bounds.
     """
     dataset, data = study.dataset, study.dataset.measurements
-    bare = np.unique(data.observable[np.isnan(data.sd)])
-    lacking = [index for index in bare if dataset.observables[index].noise is None]
+    lacking = np.unique(data.observable[dataset.lacks_noise]).tolist()
     if not lacking:
         return study
     taken = Roles(study).used | set(study.model.names).difference(study.parameter_names)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from ratecraft.editing import values_set
 from ratecraft.experiment import Experiment
 from ratecraft.expression import Expr, postorder, substitute, symbol, symbols
 from ratecraft.plan import target_name
@@ -81,9 +80,9 @@ class Roles:
 
 def _targets(experiment: Experiment) -> list[str]:
     driven = [signal.name for signal in experiment.inputs]
-    return driven + [target_name(target) for target, _ in values_set(experiment)]
+    return driven + [target_name(target) for target, _ in experiment.settings]
 
 
 def _settings(experiment: Experiment) -> list[Expr]:
     driving = [value for signal in experiment.inputs for value in signal.values]
-    return driving + [value for _, value in values_set(experiment)]
+    return driving + [value for _, value in experiment.settings]

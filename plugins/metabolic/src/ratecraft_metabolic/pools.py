@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ratecraft.arrays import Floats
-from ratecraft.editing import applied, values_set
+from ratecraft.editing import applied
 from ratecraft.expression import ZERO, Expr, apply, product, symbol, symbols, total
 from ratecraft.naming import resembling
 from ratecraft.parameters import EstimatedParameter
@@ -30,7 +30,7 @@ class Pools:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        targets = (target for one in study.dataset.experiments for target, _ in values_set(one))
+        targets = (target for one in study.dataset.experiments for target, _ in one.settings)
         self._open = {*study.parameter_names, *map(target_name, targets)}
         self._network = network = Network(study.model, self._open)
         self.laws = {

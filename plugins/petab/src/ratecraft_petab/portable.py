@@ -6,9 +6,8 @@ What the tables cannot say moves into the model, where SBML can.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar, cast
 
-from ratecraft.editing import constants, values_set
+from ratecraft.editing import constants, mapped
 from ratecraft.errors import UnsupportedError
 from ratecraft.experiment import Experiment, Period
 from ratecraft.expression import (
@@ -25,13 +24,11 @@ from ratecraft.expression import (
 )
 from ratecraft.model import Rule
 from ratecraft.naming import resembling, unused
-from ratecraft.record import Record
 from ratecraft.study import Study
 from ratecraft_petab.quantities import Quantities
 from ratecraft_petab.standard import RESERVED, has_syntax_for
 from ratecraft_petab.starts import Starts
 
-T = TypeVar("T")
 _NAN = number(math.nan)
 
 
@@ -67,7 +64,7 @@ def portable(study: Study) -> Study:
 
 
 def targets_of(experiments: Iterable[Experiment]) -> list[Expr]:
-    return list(dict.fromkeys(target for one in experiments for target, _ in values_set(one)))
+    return list(dict.fromkeys(target for one in experiments for target, _ in one.settings))
 
 
 def table_values(study: Study) -> Callable[[Expr], bool]:
@@ -192,7 +189,7 @@ def _move_formulas(study: Study, ids: Ids) -> Study:
         return symbol(rules[-1].target)
 
     done: dict[Expr, Expr] = {}
-    dataset = _mapped(study.dataset, lambda f: rewrite(quantities.formula(f), in_petab, done), {})
+    dataset = mapped(study.dataset, lambda f: rewrite(quantities.formula(f), in_petab, done), {})
     model = study.model.with_values({rule.target: 0 for rule in rules})
     return study.replace(model=model.replace(rules=[*model.rules, *rules]), dataset=dataset)
 
@@ -205,31 +202,10 @@ def _rename(study: Study, ids: Ids) -> Study:
         if resembling(name) != name or name.lower() in RESERVED
     }
     renamed = {symbol(old): symbol(new) for old, new in names.items()}
-    return _mapped(study, lambda formula: substitute(formula, renamed), names) if names else study
+    return mapped(study, lambda formula: substitute(formula, renamed), names) if names else study
 
 
 def _names_in(study: Study) -> list[str]:
     formulas: dict[Expr, Expr] = {}
-    _mapped(study.dataset, lambda formula: formulas.setdefault(formula, formula), {})
+    mapped(study.dataset, lambda formula: formulas.setdefault(formula, formula))
     return symbols(*formulas)
-
-
-def _mapped(part: T, change: Callable[[Expr], Expr], names: Mapping[str, str]) -> T:
-    """A copy of any record with each formula changed, and with other `names`."""
-
-    def visit(value: Any, is_name: bool = False) -> Any:
-        match value:
-            case Expr():
-                return change(value)
-            case str() if is_name:
-                return names.get(value, value)
-            case tuple():
-                return tuple(map(visit, value))
-            case dict():
-                return {visit(key, True): visit(item) for key, item in value.items()}
-            case Record():
-                holds_name = ("name", "species", "compartment", "target")
-                return type(value)(**{key: visit(item, key in holds_name) for key, item in value})
-        return value
-
-    return cast(T, visit(part))

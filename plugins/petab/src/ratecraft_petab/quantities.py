@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from ratecraft.editing import in_order
-from ratecraft.expression import Expr, amount, concentration, substitute, symbol
+from ratecraft.expression import Expr, call, substitute, symbol
 from ratecraft.model import Model
-from ratecraft.naming import as_named
+from ratecraft.naming import as_named, by_name
 
 
 class Quantities:
@@ -14,13 +14,11 @@ class Quantities:
     def __init__(self, model: Model) -> None:
         self._species = {one.name: one for one in model.species}
         self._definitions = model.definitions
-        self._plain = {}
-        for one in model.species:
-            name = symbol(one.name)
-            own, other = (amount, concentration) if one.as_amount else (concentration, amount)
-            flipped = one.replace(as_amount=not one.as_amount)
-            self._plain[own(one.name)] = name
-            self._plain[other(one.name)] = as_named(flipped, own(one.name).op, name)
+        self._plain = {
+            call(quantity, symbol(one.name)): by_name(one, quantity)
+            for one in model.species
+            for quantity in ("amount", "concentration")
+        }
 
     def formula(self, formula: Expr) -> Expr:
         return substitute(formula, self._plain)

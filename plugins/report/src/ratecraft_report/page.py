@@ -11,7 +11,7 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from ratecraft.cli.describing import describe_any_model, describe_model
+from ratecraft.describing import describe_any_model, describe_model
 from ratecraft.errors import RatecraftError
 from ratecraft.provenance import with_paths
 from ratecraft.result import Figure, StepResult, Table

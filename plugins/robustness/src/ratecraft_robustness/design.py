@@ -14,6 +14,7 @@ from ratecraft.arrays import Floats
 from ratecraft.errors import InputError, RunError
 from ratecraft.objective import Objective
 from ratecraft.priors import JointPrior
+from ratecraft.problem import joint_prior
 from ratecraft.record import Options
 from ratecraft.search.box import Box
 from ratecraft.settings import Choice, Formula
@@ -131,10 +132,7 @@ class Design:
 
     @cached_property
     def _prior(self) -> JointPrior:
-        prior: JointPrior = registry.ask(
-            "ratecraft_joint_prior", "computes priors", parameters=self.parameters
-        )
-        return prior
+        return joint_prior(self.parameters)
 
     def quantiles(self, shares: Floats) -> Floats:
         """The sets below which these shares of each prior lie."""

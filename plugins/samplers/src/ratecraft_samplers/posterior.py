@@ -7,13 +7,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ratecraft import registry
 from ratecraft.arrays import Floats
 from ratecraft.batches import in_chunks
 from ratecraft.errors import RunError, UnsupportedError
 from ratecraft.parameters import EstimatedParameter
-from ratecraft.priors import JointPrior
-from ratecraft.problem import Problem
+from ratecraft.problem import Problem, joint_prior
 from ratecraft.search import BatchFunction
 from ratecraft.search.box import Box
 from ratecraft.search.function import without_curvature
@@ -48,10 +46,8 @@ class BoxPosterior:
         self._limits = time_limit or math.inf, max_evaluations or math.inf
         self._start, self._progress, self._seconds_each = start, progress, math.inf
         self._powers = np.array([_jacobian_power(one) for one in self.parameters], dtype=float)
-        self._prior: JointPrior | None = None
-        if any(one.prior for one in self.parameters):
-            need = "computes priors"
-            self._prior = registry.ask("ratecraft_joint_prior", need, parameters=self.parameters)
+        has_priors = any(one.prior for one in self.parameters)
+        self._prior = joint_prior(self.parameters) if has_priors else None
 
     @property
     def rtol(self) -> float | None:

@@ -73,10 +73,8 @@ def _predictions_and_noise(
     problem: Problem, sets: Floats, is_measured: Bools, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Least squares leaves rows with no noise. Their one level is drawn given the residuals."""
-    data = problem.study.dataset
+    is_bare = problem.study.dataset.lacks_noise
     predictions, noise, residuals = problem.score.compare(sets, problem.options)
-    has_none = np.array([one.noise is None for one in data.observables])
-    is_bare = has_none[data.measurements.observable] & np.isnan(data.measurements.sd)
     if freedom := np.count_nonzero(is_bare & is_measured):
         variance = (residuals[:, is_bare] ** 2).sum(axis=1) / rng.chisquare(freedom, len(sets))
         noise = np.where(is_bare, noise * np.sqrt(variance)[:, None], noise)

@@ -9,10 +9,10 @@ import libsbml
 from ratecraft.errors import InputError, suggest
 from ratecraft.expression import ONE, TIME, ZERO, Expr, call, number, postorder, substitute, symbol
 from ratecraft.expression.functions import named_function
+from ratecraft.formats import MAX_EXPANDED_SIZE
 from ratecraft_sbml.document import Element, fault
 
 MAX_CALL_DEPTH = 100
-MAX_EXPANDED_SIZE = 20_000
 # Before SBML had `rateOf`, tools wrote it as a function with this annotation and a dummy body.
 _DERIVATIVE = 'definition="http://en.wikipedia.org/wiki/Derivative"'
 _RANDOM = "http://sbml.org/annotations/distribution"

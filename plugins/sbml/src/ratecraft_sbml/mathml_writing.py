@@ -5,13 +5,11 @@ from collections.abc import Mapping
 
 from ratecraft.errors import UnsupportedError
 from ratecraft.expression import ONE, ZERO, Expr, postorder
-from ratecraft.expression.operations import COMPARISONS
+from ratecraft.expression.operations import CONDITIONS, LOGIC
 from ratecraft_sbml.markup import number_text
 
 MAX_FORMULA_CHARACTERS = 50_000_000
 
-_LOGIC = ("and", "or", "xor", "not")
-_CONDITIONS = (*COMPARISONS, *_LOGIC)
 _SPECIAL = {
     "nan": "<notanumber/>",
     "inf": "<infinity/>",
@@ -28,14 +26,14 @@ def mathml(formula: Expr, ids: Mapping[str, str] = {}, is_condition: bool = Fals
     written: dict[Expr, str] = {}
 
     def value(node: Expr) -> str:
-        if node.op not in _CONDITIONS:
+        if node.op not in CONDITIONS:
             return written[node]
         return _piecewise([_number(1), written[node], _number(0)])
 
     def truth(node: Expr) -> str:
         if node in (ONE, ZERO):
             return "<true/>" if node is ONE else "<false/>"
-        is_truth = node.op in _CONDITIONS
+        is_truth = node.op in CONDITIONS
         return written[node] if is_truth else _apply("<neq/>", written[node], _number(0))
 
     for node in postorder([formula]):
@@ -54,7 +52,7 @@ def mathml(formula: Expr, ids: Mapping[str, str] = {}, is_condition: bool = Fals
             text = _apply("<minus/>", value(args[0]), value(args[1].args[0]))
         else:
             head = _csymbol(op) if op in ("delay", "rateOf") else f"<{_TAGS.get(op, op)}/>"
-            text = _apply(head, *map(truth if op in _LOGIC else value, args))
+            text = _apply(head, *map(truth if op in LOGIC else value, args))
         written[node] = text
     body = (truth if is_condition else value)(formula)
     return f'<math xmlns="http://www.w3.org/1998/Math/MathML">{body}</math>'

@@ -2,6 +2,7 @@
 
 from ratecraft.expression import TIME, Expr, call, gradients, rewrite, symbol, symbols, total
 from ratecraft.model import Model
+from ratecraft.naming import by_name
 
 
 class Plain:
@@ -17,10 +18,7 @@ class Plain:
 
     def _node(self, node: Expr, args: list[Expr]) -> Expr:
         if node.op in ("amount", "concentration"):
-            species = self.species[args[0].name]
-            if species.compartment is None or species.as_amount == (node.op == "amount"):
-                return args[0]
-            return call("div" if species.as_amount else "mul", args[0], symbol(species.compartment))
+            return by_name(self.species[args[0].name], node.op)
         if node.op == "rateOf":
             return self._rate_of(args[0])
         return call(node.op, *args) if args else node

@@ -1,12 +1,11 @@
 """Rewrites a model so that it uses only what libRoadRunner simulates correctly."""
 
 from collections.abc import Mapping
-from typing import Any
 
+from ratecraft.editing import mapped
 from ratecraft.errors import InputError
 from ratecraft.expression import ONE, TIME, ZERO, Expr, substitute, symbol, symbols
 from ratecraft.model import Model, Parameter, Participant, Reaction, Rule
-from ratecraft.record import Record
 
 ORIGIN = "origin of time"
 """The parameter that holds the model's time when RoadRunner's clock is at 0."""
@@ -36,8 +35,8 @@ def lowered(model: Model, probes: Mapping[str, Expr]) -> Model:
             *(Rule(kind="assignment", target=name, formula=f) for name, f in probes.items()),
         ],
     )
-    shifted: Model = _replaced(_with_fixed_stoichiometry(model), {TIME: TIME + symbol(ORIGIN)})
-    return shifted
+    clock = {TIME: TIME + symbol(ORIGIN)}
+    return mapped(_with_fixed_stoichiometry(model), lambda formula: substitute(formula, clock))
 
 
 def _with_fixed_stoichiometry(model: Model) -> Model:
@@ -58,16 +57,3 @@ def _with_fixed_stoichiometry(model: Model) -> Model:
         reactions.append(reaction.replace(**kept))
     species = [one.replace(conversion_factor=ONE) for one in model.species]
     return model.replace(species=species, reactions=reactions)
-
-
-def _replaced(part: Any, replacements: Mapping[Expr, Expr]) -> Any:
-    """A model, or a part of one, with nodes replaced in all of its formulas."""
-    if isinstance(part, Expr):
-        return substitute(part, replacements)
-    if isinstance(part, tuple):
-        return tuple(_replaced(one, replacements) for one in part)
-    if isinstance(part, dict):
-        return {key: _replaced(one, replacements) for key, one in part.items()}
-    if isinstance(part, Record):
-        return part.replace(**_replaced(dict(part), replacements))
-    return part

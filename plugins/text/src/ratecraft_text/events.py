@@ -4,7 +4,7 @@ from typing import Any
 
 from ratecraft.errors import suggest
 from ratecraft.expression import TIME, call, postorder
-from ratecraft.expression.operations import COMPARISONS
+from ratecraft.expression.operations import CONDITIONS
 from ratecraft.model import Event
 from ratecraft_text.formulas import Formulas
 from ratecraft_text.statements import EventText
@@ -17,8 +17,6 @@ OPTIONS: dict[str, Any] = {
     "values_from_trigger_time": True,
 }
 
-_CONDITIONS = (*COMPARISONS, "and", "or", "xor", "not")
-
 
 def read_event(text: EventText, name: str, formulas: Formulas) -> Event:
     moment = text.trigger.match(r"(?P<clock>t|time)\s*+==?(?P<time>[^&|]*)")
@@ -29,7 +27,7 @@ def read_event(text: EventText, name: str, formulas: Formulas) -> Event:
         trigger = TIME >= at
     else:
         trigger = formulas.read(text.trigger)
-        if str(text.keyword) == "at" and trigger.op not in _CONDITIONS:
+        if str(text.keyword) == "at" and trigger.op not in CONDITIONS:
             trigger = TIME >= trigger
     fields = dict(OPTIONS)
     for option in text.options:

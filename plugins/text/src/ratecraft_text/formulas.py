@@ -7,10 +7,9 @@ from functools import partial
 from ratecraft.errors import InputError
 from ratecraft.expression import TIME, Expr, number, parse, postorder, substitute, symbol
 from ratecraft.expression.parser import Functions
+from ratecraft.formats import MAX_EXPANDED_SIZE
 from ratecraft_text.span import Span
 from ratecraft_text.statements import FunctionText
-
-MAX_EXPANDED_SIZE = 20_000
 
 _ALIASES = {"t": TIME, "π": number(math.pi)}
 

@@ -13,8 +13,8 @@ from pydantic import PositiveFloat, PydanticInvalidForJsonSchema
 
 from ratecraft import load_result, registry
 from ratecraft.assembly import Assembly
-from ratecraft.cli.describing import describe_any_model, describe_model
 from ratecraft.configuration import load_configuration
+from ratecraft.describing import describe_any_model, describe_model
 from ratecraft.errors import InputError
 from ratecraft.files import permitted, write_atomically
 from ratecraft.formats import DataSource, ModelSource, ProblemSource, Source

@@ -66,13 +66,13 @@ class Part(BaseModel):
             return source.parse(self.text or "", path) if self.is_edited else source.read(path)
 
     @contextmanager
-    def on_disk(self) -> Iterator[dict[str, Any]]:
-        """Its entry in a configuration. An edited text is read from a passing copy."""
+    def on_disk(self, folder: Path) -> Iterator[dict[str, Any]]:
+        """Its entry in this folder's configuration. An edited text is read from a passing copy."""
         if not self.is_edited:
-            yield {"path": self.path, **self.options}
+            yield {"path": os.path.relpath(permitted(Path(self.path)), folder), **self.options}
             return
-        with TemporaryDirectory(prefix=".ratecraft-", dir=Path.cwd()) as folder:
-            copy = Path(folder, Path(self.path).name or "data")
+        with TemporaryDirectory(prefix=".ratecraft-", dir=Path.cwd()) as passing:
+            copy = Path(passing, Path(self.path).name or "data")
             copy.write_text(self.text or "", "utf-8")
             try:
                 yield {"path": copy, **self.options}
@@ -137,12 +137,12 @@ class Draft(BaseModel):
         """With the edits that are not saved."""
         given = self.keys() | {"executor": None}  # a preview needs no cluster
         given |= {"model": self.model.as_model()} if self.model else {}
-        role = "problem" if self.problem else "data"
+        role, folder = "problem" if self.problem else "data", Path(self.name).parent
         if part := getattr(self, role):
-            with part.on_disk() as entry:
-                yield Assembly(load_configuration(given | {role: entry}))
+            with part.on_disk(folder) as entry:
+                yield Assembly(load_configuration(given | {role: entry}, folder=folder))
         else:
-            yield Assembly(load_configuration(given))
+            yield Assembly(load_configuration(given, folder=folder))
 
     def files(self) -> dict[Path, str]:
         """What saving it has to write, the configuration last."""

@@ -77,8 +77,8 @@ def _genes(step: Discretise, context: Context) -> tuple[str, ...]:
 
 def _simulated(step: Discretise, context: Context, end: float) -> tuple[Courses, list[str]]:
     """Random starts lie between 0 and the highest value on the model's own course."""
-    fit, start = context.results.get("fit"), context.assembly.configuration.start
-    model, genes = context.fitted(fit) if fit else context.model, _genes(step, context)
+    model = context.fitted() if "fit" in context.results else context.model
+    genes, start = _genes(step, context), context.assembly.configuration.start
     own = simulate(model, np.linspace(start, end, 201), select=genes, start=start).values
     starts = context.rng.random((step.series, len(genes))) * own.max(axis=0)
     starts[0] = own[0]

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ratecraft.dataset import Dataset
-from ratecraft.editing import values_set
 from ratecraft.errors import listing
 from ratecraft.experiment import Experiment
 from ratecraft.expression import QUANTITIES, ZERO, Expr, symbol, symbols
@@ -54,7 +53,7 @@ class _Evidence:
 
         A reading of exactly 0 at the start time records that none was added, and gives None.
         """
-        touched = {target_name(target) for target, _ in values_set(experiment)}
+        touched = {target_name(target) for target, _ in experiment.settings}
         touched |= {signal.name for signal in experiment.inputs}
         missing = set(self.missing) - touched
         readings = [_Reading(form, by[number]) for form, by in self.columns if number in by]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ratecraft.assembly import Assembly, Reader
 from ratecraft.dataset import Dataset
-from ratecraft.editing import constants, set_everywhere, values_set
+from ratecraft.editing import constants, set_everywhere
 from ratecraft.errors import InputError, listing
 from ratecraft.expression import Expr, symbols
 from ratecraft.model import Model
@@ -59,7 +59,7 @@ def _formulas(dataset: Dataset) -> Iterator[Expr]:
     for placeholders in dataset.placeholders:
         yield from placeholders.values()
     for one in dataset.experiments:
-        yield from (value for _, value in values_set(one))
+        yield from (value for _, value in one.settings)
         yield from (value for signal in one.inputs for value in signal.values)
 
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -58,6 +58,7 @@ class Profiler:
     better: Floats | None = field(default=None, init=False)
     rtol: float | None = field(default=None, init=False)
     margin: float = field(default=BETTER, init=False)
+    groups: list["_Group"] = field(default_factory=list, init=False)
 
     def run(self, estimates: Floats, rivals: Sequence[Floats] = ()) -> list[Side]:
         """`rivals` are other good sets. One under the threshold is part of every interval."""
@@ -235,6 +236,15 @@ class _Group:
             self._waiting.append(walk)
         return is_new
 
+    def reaches(self) -> Iterator[tuple[str, float, float]]:
+        """Each parameter's name, and the values that its two walks have reached."""
+        for pair in zip(self.walks[::2], self.walks[1::2], strict=True):
+            lower, upper = (self._values(walk, [walk.coordinate(walk.reach)])[0] for walk in pair)
+            yield self.problem.parameter_names[pair[0].axis], float(lower), float(upper)
+
+    def _values(self, walk: Walk, coordinates: list[float]) -> Floats:
+        return self.box.natural(np.outer(coordinates, np.ones(len(self.columns))))[:, walk.axis]
+
     def sides(self) -> list[Side]:
         profiler, box = self.profiler, self.box
         paths = [np.array([*(one.point for one in walk.path), walk.beyond]) for walk in self.walks]
@@ -242,8 +252,7 @@ class _Group:
         sides = []
         parts = np.split(points, np.cumsum([len(path) for path in paths]))
         for walk, part in zip(self.walks, parts, strict=False):
-            marks = np.array([walk.coordinate(walk.reach), *walk.failures])
-            marks = box.natural(marks[:, None] + np.zeros(len(self.columns)))[:, walk.axis]
+            marks = self._values(walk, [walk.coordinate(walk.reach), *walk.failures])
             heights = np.array([refit.height for refit in walk.path])
             values = profiler.value + profiler.threshold * heights**2
             head = int(self.columns[walk.axis]), walk.sign, marks[0], walk.ending

@@ -34,8 +34,7 @@ def test_blocks_keep_their_lines():
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
 def test_page_runs(page, tmp_path):
-    folder = shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    (folder / "examples").symlink_to(folder)  # pages may also name files from the repository's root
+    folder = shutil.copytree(ROOT / "examples", tmp_path / "clone/examples").parent
     script = tmp_path / f"{page.name}.py"
     script.write_text(script_of(page.read_text("utf-8")), "utf-8")
     if page.name == "tutorial.md":

@@ -55,6 +55,17 @@ def test_a_faulty_model_in_a_string_raises_the_documented_error(format):
         rc.load_any_model("field: 6\nx = 1\n", format)
 
 
+@pytest.mark.parametrize("load", [rc.load_data, rc.load_problem, rc.load_result, rc.run])
+def test_an_object_in_place_of_a_path_raises_the_documented_error(load):
+    with pytest.raises(rc.InputError, match="not a Model"):
+        load(decay(1))
+
+
+def test_options_are_not_ignored_for_want_of_a_format():
+    with pytest.raises(rc.InputError, match="'bogus' needs"):
+        rc.load_model("A -> B : k", bogus=1)
+
+
 def test_dropped_models_are_freed():
     models = []
     for order in range(100, 200):

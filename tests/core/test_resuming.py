@@ -174,6 +174,55 @@ def test_a_step_follows_the_fit_that_it_called_although_it_was_killed(tmp_path):
     assert [name for step in steps for name in step] == ["fit", "profile"]
 
 
+def test_an_unfinished_step_keeps_its_work_while_others_are_added(tmp_path):
+    study = write_study(tmp_path, "steps: [{fit: {optimizer: pso}}]", data=NOISY)
+    with pytest.raises(KeyboardInterrupt):
+        rc.run(study, "cut", progress=stop_at("fit", 30))
+    between = rc.run(study, "cut", resume=True, overrides={"steps": ["structure"]}).summary
+    assert between["fit"]["interrupted"]
+    assert "`fit` has not finished" in between["notes"][-1]
+    last = rc.run(study, "cut", resume=True, overrides={"steps": ["intervals"]}).summary
+    assert last["fit"].pop("reused_evaluations") > 0
+    assert last["fit"] == rc.run(study, "whole").summary["fit"]
+
+
+def test_ctrl_c_keeps_the_share_of_the_draws_so_far():
+    goal = {"specification": "eventually[0,1](B > 5)", "draws": 200_000}
+    study, calls = DESIGN | {"steps": [{"robustness": goal}]}, []
+    rc.run(study, "whole", progress=lambda step, fraction, text: calls.append(text))
+    drawing = [at for at, text in enumerate(calls) if "drawing" in text]
+    with pytest.raises(KeyboardInterrupt):
+        rc.run(study, "cut", progress=stop_at("robustness", drawing[len(drawing) * 3 // 4]))
+    share = rc.load_result("cut").summary["robustness"]["fraction"]
+    assert share == pytest.approx(np.log(10 / np.log(2)) / np.log(1000), abs=0.02)
+
+
+def test_an_added_rival_may_share_a_file_name_and_is_repeated_from_the_folder(tmp_path):
+    study = write_study(tmp_path, data=NOISY)
+    (tmp_path / "alt").mkdir()
+    (tmp_path / "alt/model.kin").write_text("A -> B : k*A*A")
+    rc.run(study, "run")
+    steps = [{"compare": {"rivals": {"square": "alt/model.kin"}}}]
+    later = rc.run(study, "run", resume=True, overrides={"steps": steps})
+    assert rc.run("run/configuration.json").summary["compare"] == later.summary["compare"]
+
+
+def test_resuming_with_another_version_is_noted(tmp_path):
+    study = write_study(tmp_path, data=NOISY)
+    record = rc.run(study, "run").record
+    record["versions"] = {"numpy": "1.0"}
+    Path("run/run.json").write_text(json.dumps(record))
+    later = rc.run(study, "run", resume=True)
+    assert later.summary["notes"][-1] == f"Resumed with other versions: numpy {np.__version__}."
+    assert later.record["versions"].keys() > {"numpy", "python"}
+
+
+def test_numpy_values_serve_as_options(tmp_path):
+    steps = [{"fit": {"stall": np.int64(4)}}, {"predict": {"times": np.array([1.0, 2])}}]
+    result = rc.run(write_study(tmp_path, data=NOISY), overrides={"steps": steps})
+    assert result.summary["predict"]["bands"]["A"]["times"] == [1, 2]
+
+
 def test_settings_that_are_not_finite_count_as_unchanged(tmp_path):
     write_study(tmp_path, data=NOISY + "inf,0.1\n")
     steps = [{"fit": {"optimizer": "multistart", "starts": 4, "time_limit": np.inf}}]
@@ -198,6 +247,25 @@ class Keep(rc.Step):
             arrays={"values": values, "side": np.array(["left", "right"])},
             axes={"values": ("row", "side")},
         )
+
+
+class Guess(rc.Step):
+    name: ClassVar[str] = "guess"
+
+    def run(self, context):
+        return StepResult(summary={"estimates": {"k": 7.0, "A": 7.0}, "revised": ["k"]})
+
+
+class Inputs(Guess):
+    name: ClassVar[str] = "inputs"
+
+
+def test_a_plugins_step_harms_neither_the_fit_nor_the_folder(tmp_path):
+    with plugin(Guess, Inputs):
+        folder = rc.run(write_study(tmp_path, "steps: [fit, guess]")).folder
+        assert rc.load_result(folder).fitted_model.starts["k"].value == pytest.approx(0.3)
+        with pytest.raises(rc.InputError, match="uses the name 'inputs'"):
+            rc.run(write_study(tmp_path, "steps: [inputs]"))
 
 
 @pytest.fixture
@@ -241,6 +309,9 @@ def test_a_study_that_has_moved_is_resumed(kept, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     moved = write_study(tmp_path / "elsewhere", "steps: [keep]")
     assert rc.run(moved, first.folder, resume=True).steps["keep"].summary["seen"] == []
+    (moved.parent / "model.kin").write_text("A -> C : other")
+    assert rc.load_result(first.folder).model == first.model
+    write_study(moved.parent, "steps: [keep]")
     (moved.parent / "data.csv").write_text(DECAY_DATA + "9,0.6\n")
     with pytest.raises(rc.InputError, match=r"data.csv: the file has changed"):
         rc.run(moved, first.folder, resume=True)

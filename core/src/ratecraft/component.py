@@ -8,11 +8,11 @@ from pydantic import AfterValidator, ValidationInfo
 from ratecraft.record import Options
 
 
-def _located(path: Path, info: ValidationInfo) -> Path:
+def located(path: Path, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""), path).absolute()
 
 
-InputPath = Annotated[Path, AfterValidator(_located)]
+InputPath = Annotated[Path, AfterValidator(located)]
 """An option that names a file, relative to the configuration."""
 
 

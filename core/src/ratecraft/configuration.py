@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import (
+    AfterValidator,
     ConfigDict,
     Field,
     FiniteFloat,
@@ -16,13 +17,15 @@ from pydantic import (
     PositiveInt,
     PrivateAttr,
     ValidationError,
+    ValidationInfo,
     model_validator,
 )
 
 from ratecraft import registry
+from ratecraft.component import located
 from ratecraft.dataset import Dataset
 from ratecraft.errors import InputError, suggest
-from ratecraft.files import require_readable
+from ratecraft.files import as_path, require_readable
 from ratecraft.formats import ProblemSource
 from ratecraft.loading import is_model_text, load_any_model
 from ratecraft.model import Model
@@ -144,12 +147,12 @@ class Configuration(Options):
                 data = _overridden(data, keys, value)
         with origin.at():
             configuration = Configuration.model_validate(data)
-        located = {
+        files = {
             key: one.model_copy(update={"path": self.folder / one.path})
             for key, one in configuration
             if isinstance(one, File)
         }
-        configuration = configuration.model_copy(update=located)
+        configuration = configuration.model_copy(update=files)
         configuration._file, configuration._lines = self._file, origin._lines
         configuration._folder, configuration._given = self._folder, data
         return configuration
@@ -179,6 +182,23 @@ class Configuration(Options):
         return kind(f"{'.'.join(keys)}: {cause}" if keys else cause, self._file, line)
 
 
+def _with_absolute_files(changes: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    def locate(file: Any) -> Any:
+        if isinstance(file, dict) and "path" in file:
+            return file | {"path": locate(file["path"])}
+        is_path = isinstance(file, str) and not is_model_text(file)
+        return str(located(Path(file), info)) if is_path else file
+
+    return {
+        key: locate(one) if key.removesuffix(".path") in ("model", "data", "problem") else one
+        for key, one in changes.items()
+    }
+
+
+Changes = Annotated[dict[str, Any], AfterValidator(_with_absolute_files)]
+"""An option with replacements for keys of the configuration. Its files get absolute paths."""
+
+
 def load_configuration(
     source: Source, overrides: Mapping[str, Any] | None = None, folder: Path = Path()
 ) -> Configuration:
@@ -189,7 +209,7 @@ def load_configuration(
     origin = Configuration.model_construct()
     if isinstance(source, Mapping):
         data, origin._folder = dict(source), folder
-    elif _is_problem(file := Path(source)):
+    elif _is_problem(file := as_path(source, "a configuration, as a dict or the path of a file")):
         data = {"problem": file}
     else:
         data, origin._lines = read_yaml(file)

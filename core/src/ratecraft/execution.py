@@ -10,7 +10,7 @@ from typing import Any
 
 from ratecraft import registry
 from ratecraft.assembly import Assembly
-from ratecraft.errors import InputError
+from ratecraft.errors import InputError, listing
 from ratecraft.provenance import Inputs, require_same
 from ratecraft.result import StepResult
 from ratecraft.run_folder import FORMAT, RunFolder, strict, versions
@@ -41,16 +41,23 @@ class Execution:
             self._require_continuation()
         self._inputs.store(self._folder.path, self._record.get("inputs", {}))
         self._summary |= {"format": FORMAT, "seed": resolved["seed"], "notes": notes}
+        notes += self._changed_versions()
+        earlier = self._folder.read_json("summary.json")
         for label, choice in self._begun.items():
             if stored := self._folder.read_step(label):
                 self._keep(label, next(iter(choice)), stored)
                 self._assembly.revise(stored.revised)
                 self._summarise(label, stored, stored.summary.get("evaluations", 0))
+            elif label in earlier:
+                self._summary[label] = earlier[label]
         try:
             for label, step in steps.items():
                 if label not in self._results:
                     self._perform(step, label)
-            shutil.rmtree(self._folder.checkpoints(), ignore_errors=True)
+            for label in self._left_out:
+                notes += [f"The step `{label}` has not finished. List it again to go on with it."]
+            if not self._left_out:
+                shutil.rmtree(self._folder.checkpoints(), ignore_errors=True)
             self._write_record("finished")
             result = RunResult(self._summary, self._folder.path, self._results, self._assembly)
             for _, fault in _ask_each("ratecraft_after_run", run=result):
@@ -64,6 +71,19 @@ class Execution:
                 list(_ask_each("ratecraft_after_run", run=ended))
             raise
         return result
+
+    @property
+    def _left_out(self) -> list[str]:
+        """The steps that an earlier run began, and that this one has neither listed nor called."""
+        known = {*self._results, *self._planned}
+        return [label for label in self._begun if label in self._resumed - known]
+
+    def _changed_versions(self) -> list[str]:
+        """The record keeps each package's first version, and a note tells of any other."""
+        now = versions()
+        first = self._versions = now | self._record.get("versions", {})
+        changed = [f"{name} {one}" for name, one in now.items() if one != first[name]]
+        return [f"Resumed with other versions: {listing(changed)}."] if changed else []
 
     def _require_continuation(self) -> None:
         folder = self._folder
@@ -88,7 +108,7 @@ class Execution:
         with closing(context.checkpoint) as checkpoint:
             try:
                 context.progress(None, "")
-                result = step.run(context)
+                result = step.run(context).model_copy(update={"revised": context.revised})
             except KeyboardInterrupt:
                 with suppress(Exception):  # the step may have been stopped anywhere
                     if context.provisional:
@@ -105,10 +125,14 @@ class Execution:
         folder.write_step(label, result)
         shutil.rmtree(folder.checkpoints(label), ignore_errors=True)
         self._keep(label, step.name, result)
+        for other in self._left_out if result.revised else ():  # their states are of other bounds
+            shutil.rmtree(folder.checkpoints(other), ignore_errors=True)
 
     def _perform_before(self, step: Step, asker: str) -> None:
         if step.name in self._planned:
             raise InputError(f"`{asker}` needs the result of `{step.name}`: list it after that")
+        if begun := self._begun.get(step.name):  # it goes on with the options that it had
+            step = registry.create(Step, step.name, begun[step.name])
         self._perform(step)
 
     def _keep(self, label: str, name: str, result: StepResult) -> None:
@@ -122,6 +146,7 @@ class Execution:
             entry["reused_evaluations"] = (
                 min(reused, counted) if isinstance(counted, int) else reused
             )
+        self._summary.pop(label, None)  # so that it follows any step that it called
         self._summary[label] = strict(entry)
         self._folder.write_json("summary.json", self._summary)
 
@@ -131,9 +156,9 @@ class Execution:
             "format": FORMAT,
             "seed": self._resolved["seed"],
             "started": now,
-            "versions": versions(),
         }
         self._record.pop("error", None)
+        self._record["versions"] = self._versions
         state = {"inputs": self._inputs.entries, "steps": self._begun, "status": status}
         steps = list((self._begun | self._planned).values())
         self._folder.write_json("configuration.json", self._resolved | {"steps": steps})

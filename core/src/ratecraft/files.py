@@ -17,6 +17,12 @@ FOLDER: ContextVar[Path | None] = ContextVar("folder", default=None)
 """If set, no file outside this resolved folder is read."""
 
 
+def as_path(given: object, wanted: str) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(f"expected {wanted}, not a {type(given).__name__}")
+    return Path(given)
+
+
 def permitted(path: Path) -> Path:
     if (folder := FOLDER.get()) and not path.resolve().is_relative_to(folder):
         raise InputError("this is outside the folder that may be read", path)

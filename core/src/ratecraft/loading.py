@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ratecraft import catalogue, registry
 from ratecraft.dataset import Dataset
 from ratecraft.errors import InputError
-from ratecraft.files import require_readable
+from ratecraft.files import as_path, require_readable
 from ratecraft.formats import DataSource, ModelSource, Source
 from ratecraft.model import Model
 from ratecraft.record import Document, first_cause
@@ -68,6 +68,8 @@ def load_any_model(path: object, format: str | None = None, **options: Any) -> D
     with reading(None):
         if isinstance(path, str) and format:
             return registry.create(ModelSource, format, options).parse(path)
+        if options:
+            raise InputError(f"the option '{next(iter(options))}' needs a file, or a `format`")
         for adopted in filter(None, (one.adopt(path) for one in sources.values())):
             return adopted
     if not isinstance(path, str):
@@ -82,7 +84,7 @@ def load_data(path: str | PathLike[str], format: str | None = None, **options: A
 
 def load_any_data(path: str | PathLike[str], format: str | None = None, **options: Any) -> Document:
     """As `load_data`, for data of any kind."""
-    file = Path(path)
+    file = as_path(path, "the path of a table")
     with reading(file):
         return source_for(DataSource, file, format, **options).read(file)
 

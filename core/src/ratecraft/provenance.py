@@ -23,7 +23,8 @@ class Inputs:
         self._waiting: dict[Path, bytes] = {}
         self._folder: Path | None = None
         self._root = Path()
-        self._earlier: Mapping[str, dict[str, str]] = {}
+        self._unclaimed: dict[str, dict[str, str]] = {}
+        """An earlier run's entries whose files are not read where they were."""
 
     def note(self, path: Path, content: bytes) -> None:
         path = Path(os.path.normpath(path.absolute()))
@@ -41,7 +42,9 @@ class Inputs:
 
     def store(self, folder: Path, earlier: Mapping[str, dict[str, str]]) -> None:
         waiting, self._waiting = self._waiting, {}
-        self._folder, self._earlier, self.entries = folder, earlier, dict(earlier)
+        self._folder, self.entries = folder, dict(earlier)
+        claimed = [earlier.get(str(path)) for path in waiting]
+        self._unclaimed = {at: one for at, one in earlier.items() if one not in claimed}
         if len({path.anchor for path in waiting}) == 1 and not earlier:
             self._root = Path(os.path.commonpath([path.parent for path in waiting]))
         for path, content in waiting.items():
@@ -50,10 +53,12 @@ class Inputs:
     def _is_kept(self, path: Path, digest: str) -> bool:
         """An earlier run's files are known by name, since a study may have been moved."""
         own = self.entries.get(str(path))
-        namesakes = (one for at, one in self._earlier.items() if Path(at).name == path.name)
-        known = {one["sha256"] for one in ([own] if own else namesakes)}
+        namesakes = (one for at, one in self._unclaimed.items() if Path(at).name == path.name)
+        known = {one["sha256"]: one for one in ([own] if own else namesakes)}
         if known and digest not in known:
             raise InputError(f"the file has changed since the run began, {_ADVICE}", path)
+        if known:
+            self.entries[str(path)] = known[digest]
         return bool(known)
 
 

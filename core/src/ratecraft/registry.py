@@ -32,6 +32,8 @@ def _discover() -> tuple[pluggy.PluginManager, list[str]]:
             for one in getattr(module, "ratecraft_components", list)():
                 if not (isinstance(one, type) and one.kind and one.name):  # type: ignore[attr-defined]
                     raise TypeError(f"`ratecraft_components` must return classes, not {one!r}")
+                if missing := sorted(getattr(one, "__abstractmethods__", ())):
+                    raise TypeError(f"{one.__name__} lacks the method `{missing[0]}`")
         except (Exception, SystemExit) as error:  # however a plugin fails, the rest must go on
             if manager.get_plugin(entry.name) is module:
                 manager.unregister(name=entry.name)

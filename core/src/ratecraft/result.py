@@ -113,11 +113,10 @@ class StepResult(Record, Displayable):
     """Names for the axes of each array. An array with an axis's name labels it."""
     files: dict[str, str | bytes] = Field({}, exclude=True)
     """Further files for the step's folder, by name."""
-
-    @property
-    def revised(self) -> dict[str, dict[str, Any]]:
-        """What the step changed in the estimated parameters, by `Context.revise`."""
-        return cast(dict[str, dict[str, Any]], self.summary.get("revised", {}))
+    estimates: dict[str, float] = {}
+    """Values of all estimated parameters that later steps are to use in place of the fit's."""
+    revised: dict[str, dict[str, Any]] = {}
+    """What the step changed by `Context.revise`. The run fills this in."""
 
     def to_xarray(self) -> "xarray.Dataset":
         """The step's arrays."""

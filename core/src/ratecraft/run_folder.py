@@ -27,6 +27,8 @@ from ratecraft.loading import reading
 from ratecraft.result import StepResult
 
 FORMAT = 1
+RESERVED = ("inputs", "format", "seed", "notes")
+"""No step may have these names, which the folder and the summary use."""
 LIBRARIES = ("numpy", "scipy", "llvmlite", "python-libsbml", "libroadrunner", "pydantic")
 
 

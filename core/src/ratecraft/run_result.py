@@ -11,7 +11,7 @@ from typing import Any
 from ratecraft.assembly import Assembly
 from ratecraft.configuration import load_configuration
 from ratecraft.errors import InputError
-from ratecraft.files import permitted, read_text, watching
+from ratecraft.files import as_path, permitted, read_text, watching
 from ratecraft.model import Model
 from ratecraft.problem import Problem
 from ratecraft.provenance import with_paths
@@ -76,7 +76,7 @@ class RunResult(Displayable):
 
 def load_result(folder: str | PathLike[str]) -> RunResult:
     """Opens a run folder, finished or not."""
-    stored = RunFolder(permitted(Path(folder)))
+    stored = RunFolder(permitted(as_path(folder, "the path of a run folder")))
     if not stored.read_json("run.json"):
         raise InputError("this is no run folder: it has no run.json", folder)
     summary = stored.read_json("summary.json")

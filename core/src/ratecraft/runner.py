@@ -6,15 +6,17 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ratecraft.assembly import Assembly
 from ratecraft.configuration import Source, load_configuration
-from ratecraft.errors import RunError
+from ratecraft.errors import InputError, RunError
 from ratecraft.execution import Execution
 from ratecraft.files import watching
 from ratecraft.problem import Problem
 from ratecraft.provenance import Inputs
 from ratecraft.record import Document
-from ratecraft.run_folder import RunFolder
+from ratecraft.run_folder import RESERVED, RunFolder
 from ratecraft.run_result import RunResult
 from ratecraft.settings import File
 from ratecraft.step import Context, Progress, Step
@@ -32,6 +34,8 @@ class Run:
                 later = any(one.name == choice.name for one in given.steps[index + 1 :])
                 label = f"{choice.name}-{index + 1}" if later else choice.name
                 self.steps[label] = self.assembly.create(Step, choice, "steps", str(index))
+                if label.lower() in RESERVED:
+                    raise InputError(f"the run folder uses the name '{label}', so no step can")
             self.notes = [note for one in self._documents() for note in one.notes]
             for label, step in self.steps.items():
                 with given.at():
@@ -62,7 +66,7 @@ class Run:
     def _resolved(self) -> dict[str, Any]:
         """The configuration with every default and absolute paths. It runs as it is."""
         given, assembly = self.configuration, self.assembly
-        resolved = given.model_dump(mode="json")
+        resolved = given.model_dump(mode="json", fallback=lambda array: np.asarray(array).tolist())
         for key, file in given:
             if isinstance(file, File):
                 resolved[key]["path"] = str(file.path.absolute())

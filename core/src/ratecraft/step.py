@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, cast
@@ -45,6 +45,7 @@ class Context:
     """Runs another step first, and adds it to the run."""
     provisional: Callable[[], StepResult] | None = None
     """A step may set this to what gives its best result so far. It is kept after Ctrl-C."""
+    revised: dict[str, dict[str, Any]] = field(default_factory=dict, init=False)
 
     @property
     def model(self) -> Model:
@@ -111,8 +112,10 @@ class Context:
         return sample(self, problem, start, **options)
 
     def revise(self, changes: Mapping[str, Mapping[str, Any]]) -> None:
-        """Changes estimated parameters for the rest of the run. Repeat it in `summary.revised`."""
+        """Changes estimated parameters for the rest of the run."""
         self.assembly.revise(changes)
+        for name, change in changes.items():
+            self.revised.setdefault(name, {}).update(change)
 
     def variant(self, label: str, overrides: Mapping[str, Any]) -> "Context":
         """A fresh view of this run, with keys of its configuration replaced. None removes one."""
@@ -148,8 +151,8 @@ class Context:
 def latest_estimates(results: Mapping[str, StepResult]) -> dict[str, float]:
     """The fit's, unless a later step has found better ones and gives them as `estimates`."""
     later = list(results.values())[list(results).index("fit") :]
-    found = [one.summary["estimates"] for one in later if "estimates" in one.summary]
-    return cast(dict[str, float], found[-1] if found else results["fit"].summary["parameters"])
+    found = [one.estimates for one in later if one.estimates]
+    return found[-1] if found else cast(dict[str, float], results["fit"].summary["parameters"])
 
 
 class Step(Component):

@@ -137,6 +137,10 @@ def check_objective(objective: Objective, study: Mapping[str, Any] = STUDY) -> N
     rises = np.subtract(*values[2:].reshape(2, -1))
     promised = 2 * shifts @ problem.gradient(middle)
     assert np.allclose(promised, rises, 0.01, 1e-7 * abs(values[0])), "its gradient is wrong"
+    fit = {"objective": objective.as_choice(), "steps": [{"fit": {"repeats": 1}}]}
+    with tempfile.TemporaryDirectory() as folder:
+        found = run({**study, **fit}, folder).summary["fit"]["objective"]
+    assert found <= values[0], "a fit must do no worse than the middle of the bounds"
 
 
 def check_sampler(sampler: Sampler) -> None:

@@ -126,3 +126,32 @@ def test_an_output_needs_a_name_of_its_own(tmp_path, name):
     study = {"data": "data.csv", "parameters": {"k": [1, 2]}}
     with pytest.raises(rc.InputError, match=f"returns {name!r}: name each output"):
         rc.load_problem(study | {"simulator": lambda times, p: {"A": times, name: times}})
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "def f(p): return (p['x'] - {})**2",
+        "class F:\n def __call__(_, p): return (p['x'] - {})**2\nf = F()",
+    ],
+)
+def test_a_changed_function_with_no_source_file_is_not_resumed(template):
+    def run(centre):
+        exec(template.format(centre), names := {})
+        study = {"objective": names["f"], "parameters": {"x": [-5, 5]}}
+        return rc.run(study | {"steps": [{"fit": {"stall": 2}}]}, "run", resume=True)
+
+    run(1), run(1)
+    with pytest.raises(rc.InputError, match="`objective` has changed"):
+        run(2)
+
+
+def test_a_complex_result_fails_its_set(tmp_path):
+    (tmp_path / "data.csv").write_text(table("time,y", lambda t: [2 * t]))
+    given = {"parameters": {"x": [-5, 5]}}
+    simulated = {"simulator": lambda t, p: {"y": p["x"] ** 0.5 * t}, "data": "data.csv"}
+    for study in (
+        given | {"objective": lambda p: (p["x"] ** 0.5 - 2) ** 2},
+        given | simulated | {"objective": "least-squares"},
+    ):
+        assert rc.load_problem(study).objective([[-4], [4]]).tolist() == [np.inf, 0]

@@ -1,11 +1,14 @@
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import pytest
 
 import ratecraft as rc
+from ratecraft.objective import Score
 from ratecraft.run_folder import csv_text
 from ratecraft_optimizers.adequacy import leaves_only_noise
+from studies import plugin
 
 TIMES = np.linspace(0.1, 5, 60)
 
@@ -50,3 +53,22 @@ def test_the_search_is_short_only_where_the_first_descent_left_only_noise(tmp_pa
 
     default, thorough = fits("wrong", 10 / (1 + TIMES) + noise(0.1))
     assert default["evaluations"] == thorough["evaluations"]
+
+
+class Distance(Score):
+    def value(self, sets, options):
+        return np.log(sets[:, 0] / 2) ** 2
+
+
+class ValueOnly(rc.Objective):
+    name: ClassVar[str] = "value-only"
+
+    def bind(self, study, simulator):
+        return Distance()
+
+
+def test_an_objective_that_makes_no_predictions_is_fitted(tmp_path):
+    given = study(tmp_path, "A -> : k\nA = 10", 10 * np.exp(-TIMES), objective="value-only")
+    with plugin(ValueOnly):
+        found = rc.run(given, tmp_path / "run").summary["fit"]["parameters"]
+    assert found == pytest.approx({"k": 2}, rel=1e-3)

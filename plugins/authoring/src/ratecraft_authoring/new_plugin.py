@@ -10,6 +10,7 @@ from ratecraft import hooks, registry
 from ratecraft.command import Command
 from ratecraft.errors import InputError, suggest
 from ratecraft.files import write_atomically
+from ratecraft.run_folder import RESERVED
 
 
 class _Kind(NamedTuple):
@@ -103,6 +104,8 @@ class NewPlugin(Command):
             raise InputError(f"there is no template for the kind '{kind}'.{hint}")
         if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name):
             raise InputError(f"'{name}' is no name for a plugin: use small letters, digits and -")
+        if kind == "step" and name in RESERVED:
+            raise InputError(f"the name '{name}' is taken by the run folder")
         for plugin, components in [("core", []), *registry.supplied().items()]:
             is_rival = any((one.kind, one.name) == (kind, name) for one in components)
             if is_rival or plugin == name.replace("_", "-"):

@@ -21,7 +21,11 @@ def connect(address: str | None, scheduler_file: Path | None, timeout: float) ->
             with suppress(ValueError):
                 client = default_client()
             if client is None:
-                local = LocalCluster(host="127.0.0.1", dashboard_address=None)
+                try:
+                    local = LocalCluster(host="127.0.0.1", dashboard_address=None)
+                except RuntimeError as error:
+                    advice = 'In a script, run it under `if __name__ == "__main__":`'
+                    raise RunError(f"the local Dask cluster did not start. {advice}") from error
                 address = opened.enter_context(local).scheduler_address
         try:
             client = client or opened.enter_context(

@@ -4,15 +4,23 @@ import hashlib
 import inspect
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import PlainSerializer, PlainValidator
+
+from ratecraft.arrays import Floats
 
 FAILURES = (ArithmeticError, ValueError)
 """These make a set unsolvable. Any other exception is raised, and so is an `InputError`."""
+
+
+def real(result: ArrayLike) -> Floats:
+    """NaN where it is complex, as a negative number's root is in Python."""
+    values = np.asarray(result, dtype=np.complex128)
+    return np.where(values.imag == 0, values.real, np.nan)
 
 
 def _function(given: Any) -> Any:
@@ -27,10 +35,20 @@ def _label(function: Any) -> str:
     if isinstance(function, partial):
         source = json.dumps([function.args, function.keywords], skipkeys=True, default=_plain)
         function = function.func
-    with suppress(OSError, TypeError):
-        source += inspect.getsource(function)
+    is_plain = inspect.isroutine(function) or inspect.isclass(function)
+    called = function if is_plain else type(function).__call__
+    try:
+        source += inspect.getsource(called)
+    except (OSError, TypeError):  # as for one that was typed at a prompt
+        source += _instructions(getattr(called, "__code__", None))
     name = getattr(function, "__qualname__", type(function).__qualname__)
     return f"{name} {hashlib.sha256(source.encode()).hexdigest()[:12]}"
+
+
+def _instructions(code: object) -> str:
+    if not inspect.iscode(code):
+        return repr(code)
+    return repr([code.co_code, code.co_names, *map(_instructions, code.co_consts)])
 
 
 def _plain(argument: Any) -> Any:

@@ -10,7 +10,7 @@ from ratecraft.errors import InputError
 from ratecraft.objective import Objective, Score
 from ratecraft.simulator import Simulator, SolveOptions
 from ratecraft.study import Study
-from ratecraft_functions.calling import FAILURES, Function
+from ratecraft_functions.calling import FAILURES, Function, real
 
 
 class FunctionObjective(Objective):
@@ -61,7 +61,7 @@ class _Calls(Score):
 
     def _call(self, values: Any, shape: tuple[int, ...]) -> Floats:
         result = self._objective.function(self._fixed | dict(zip(self._names, values, strict=True)))
-        if np.shape(result) != shape or np.asarray(result).dtype.kind not in "fiu":
+        if np.shape(result) != shape or np.asarray(result).dtype.kind not in "fiuc":
             wanted = "a number for each set" if shape else "one number"
             raise InputError(f"the objective function must return {wanted}, not {result!r:.60}")
-        return np.asarray(result, dtype=np.float64)
+        return real(result)

@@ -13,7 +13,7 @@ from ratecraft.expression import TIME, Expr, evaluate, symbol
 from ratecraft.plan import Plan, target_name
 from ratecraft.settings import ParameterSettings
 from ratecraft.simulator import Simulation, Simulator, Solution, SolveOptions
-from ratecraft_functions.calling import FAILURES, Function
+from ratecraft_functions.calling import FAILURES, Function, real
 
 _PROBES = 100
 
@@ -51,7 +51,7 @@ class FunctionSimulator(Simulator):
         is_mapping = hasattr(outputs, "items")
         if not is_mapping or any(np.shape(one) != times.shape for _, one in outputs.items()):
             raise InputError("the simulating function must return a dict, with a value a time")
-        return {name: np.asarray(one, dtype=np.float64) for name, one in outputs.items()}
+        return {name: real(one) for name, one in outputs.items()}
 
 
 def _probe(name: str, given: ParameterSettings, share: float) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, JsonValue
 
 from ratecraft import registry
+from ratecraft.configuration import Changes
 from ratecraft.errors import InputError, suggest
 from ratecraft.problem import Problem
 from ratecraft.result import StepResult, Table
@@ -42,9 +43,7 @@ class Compare(Step):
 
     name: ClassVar[str] = "compare"
 
-    rivals: dict[str, Annotated[dict[str, JsonValue], BeforeValidator(shorthand("model"))]] = Field(
-        min_length=1
-    )
+    rivals: dict[str, Annotated[Changes, BeforeValidator(shorthand("model"))]] = Field(min_length=1)
     """By name: a model's file, or changes to the configuration such as `{parameters.k5: 0}`."""
     nested: tuple[str, ...] = ()
     """Rivals that are special cases of the main model, or it of them. Fixing is recognised."""

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import Field, PositiveFloat
 
@@ -51,19 +51,19 @@ class Profile(Step, Confidence):
         context.provisional = lambda: unfinished(profiler)
         rivals = list(context.require("fit").arrays.get("ends", ()))
         sides = profiler.run(estimates, rivals)
-        revised: dict[str, Any] = {}
         for _ in range(_MOST_WIDENINGS):
             moves = list(verdicts.chosen_too_near(profiler, sides))
             if not moves or profiler.is_halted:
                 break
+            wider: dict[str, dict[str, float]] = {}
             for name, key, bound in moves:
-                revised.setdefault(name, {})[key] = bound
-            context.revise(revised)
+                wider.setdefault(name, {})[key] = bound
+            context.revise(wider)
             profiler.problem = context.problem
             sides = profiler.run(profiler.optimum, rivals)
         gain = float(context.problem.objective(estimates)) - profiler.value
         result = ProfileResult(profiler, sides, context.rng).result(gain)
-        if not revised:
+        if not (revised := context.revised):
             return result
         finding = f"The bounds chosen for {listing([*revised])} were widened to hold the profiles."
         return result.merged(StepResult(summary={"revised": revised}, findings=(finding,)))

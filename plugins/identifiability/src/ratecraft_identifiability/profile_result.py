@@ -49,6 +49,7 @@ class ProfileResult:
             }
             for name, (lower, upper) in self.pairs.items()
         }
+        estimates = dict(zip(self.names, profiler.optimum.tolist(), strict=True))
         is_better = gain > BETTER * profiler.threshold
         figures = {"profiles": Figure(title="Profiles", panels=tuple(map(self._curve, self.pairs)))}
         if loose := self._named(verdicts.STRUCTURAL) + self._named(verdicts.PRACTICAL):
@@ -62,7 +63,7 @@ class ProfileResult:
                 "threshold": profiler.threshold,
                 "unit": profiler.evidence.unit,
                 "objective": profiler.value,
-                "estimates": dict(zip(self.names, profiler.optimum.tolist(), strict=True)),
+                "estimates": dict(estimates),
                 "better_optimum": is_better,
                 "failed_refits": sum(len(side.failures) for side in self.sides),
                 "evaluations": profiler.evaluations,
@@ -79,6 +80,7 @@ class ProfileResult:
                 )
             },
             figures=figures,
+            estimates=estimates,
             arrays={
                 "parameter": np.array(self.names),
                 "sets": np.vstack([side.points for side in self.sides]),

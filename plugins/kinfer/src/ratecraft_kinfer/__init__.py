@@ -1,7 +1,7 @@
 """Rates from increments of the concentrations, and ranges for them from slopes."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, cast
 
 from pydantic import Field, PositiveFloat
 
@@ -65,7 +65,7 @@ class Ranges(Step):
             result = ranges.from_file(self.file, context)
         else:
             result = ranges.from_slopes(context, self.error, self.draws)
-        context.revise(result.revised)
+        context.revise(cast(Any, result.summary["revised"]))
         return result
 
 

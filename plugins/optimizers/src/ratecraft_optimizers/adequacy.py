@@ -4,9 +4,10 @@ import numpy as np
 
 from ratecraft.arrays import Floats
 from ratecraft.courses import courses
+from ratecraft.errors import UnsupportedError
 from ratecraft.problem import Problem
 
-_MOST_UNEXPLAINED = 0.1  # a flat line through a rarely sampled oscillation leaves no pattern either
+_MOST_UNEXPLAINED = 0.5  # a flat line through a rarely sampled oscillation leaves no pattern either
 _MOST_CORRELATION = 0.2
 _EXACT = 1e-8  # residuals are then the solver's, which are smooth
 
@@ -17,13 +18,11 @@ def leaves_only_noise(problem: Problem, estimates: Floats) -> bool:
     in_time = [one.rows[data.time[one.rows].argsort()] for one in courses(problem.study.dataset)]
     if not in_time or sum(map(len, in_time)) < len(data):
         return False
-    errors = data.value - problem.predict(estimates)
-    misfit, spread = np.transpose(
-        [(np.mean(errors[at] ** 2), data.value[at].var()) for at in in_time]
-    )
-    with np.errstate(all="ignore"):
-        unexplained = np.fmin(misfit / spread, 1).mean()
-    residuals = problem.residuals(estimates)
+    try:
+        errors, residuals = data.value - problem.predict(estimates), problem.residuals(estimates)
+    except UnsupportedError:  # an objective need not predict
+        return False
     lagged = sum(residuals[at[1:]] @ residuals[at[:-1]] for at in in_time)
     is_white = lagged < _MOST_CORRELATION * (residuals @ residuals)
-    return bool(unexplained < (_MOST_UNEXPLAINED if is_white else _EXACT))
+    most = _MOST_UNEXPLAINED if is_white else _EXACT
+    return all(np.mean(errors[at] ** 2) < most * data.value[at].var() for at in in_time)

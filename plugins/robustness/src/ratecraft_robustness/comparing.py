@@ -2,11 +2,12 @@
 
 import math
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
+from ratecraft.configuration import Changes
 from ratecraft.errors import InputError
 from ratecraft.result import Figure, StepResult, Table
 from ratecraft.step import Context, Step
@@ -21,7 +22,7 @@ class CompareDesigns(Step, Precision, Goal):
 
     name: ClassVar[str] = "compare-designs"
 
-    designs: dict[str, dict[str, Any] | None] = Field(min_length=2)
+    designs: dict[str, Changes | None] = Field(min_length=2)
     """By name: the keys of the configuration, or of this step's goal, that differ for it."""
 
     def check(self, context: Context) -> None:

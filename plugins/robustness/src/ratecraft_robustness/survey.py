@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pydantic import Field, JsonValue, PositiveFloat, PositiveInt
 
 from ratecraft.record import Options
+from ratecraft.result import StepResult
 from ratecraft.step import Context
 from ratecraft_robustness.design import Design, Goal, describe
 from ratecraft_robustness.region.share import PLAIN_FROM, Explorer
@@ -48,6 +49,7 @@ class Survey:
         design.balance()
         design.loosen()
         self.explorer = explorer = effort.explorer(design)
+        context.provisional = self._so_far
         design.activity = "drawing from the prior"
         plain = explorer.count(effort.draws, effort.confidence)
         if math.isinf(explorer.closest[0]):
@@ -56,6 +58,10 @@ class Survey:
             design.tighten()
         design.activity = "measuring the region"
         self.share = explorer.measure(plain, self._precision, effort.confidence)
+
+    def _so_far(self) -> StepResult:
+        self.share = self.explorer.count(0, self._confidence)
+        return StepResult(summary=self.summary(), findings=(self.statement(),))
 
     def summary(self) -> dict[str, JsonValue]:
         fraction, lower, upper, method, _ = self.share

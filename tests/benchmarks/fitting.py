@@ -37,13 +37,14 @@ def our_fit(path, seed, goal, limit):
     unsolvable = np.full(len(reduced.parameters), np.nan)
     reduced.expand(unsolvable), reduced.gradient(unsolvable)  # compiles
     fit = Fit(time_limit=limit)
+    fit.begin(reduced, rc.Search(reduced, rc.Budget(max_evaluations=1)))  # imports
 
     def end_soon_if_solved(fraction, text):
         if search.budget is fit and search.best.value <= goal:
             search.budget = rc.Budget(time_limit=min((search.seconds + OVERTIME) / 0.9, limit))
 
     search = rc.Search(reduced, fit, seed, end_soon_if_solved)
-    stopped = fit.minimize(search)
+    stopped = fit.minimize(search, fit.begin(reduced, search))
     times = (
         step.seconds
         for step in search.history

@@ -63,18 +63,24 @@ class Fit(Step, Budget):
         outcome = Outcome(context.problem, searched, search, self.optimizer)
         context.provisional = outcome.so_far
         follow = partial(widen, context, outcome, self._searched, self.refine)
-        method: _Method = self.optimizer.minimize
-        if isinstance(self.optimizer, BasinHopping) and search.size and not searched.score.caveat:
-            search.run(partial(descend_from_increments, searched), _SEARCH_SHARE)
-            follow()
-            if search.history and leaves_only_noise(outcome.problem, outcome.estimates()):
-                method = partial(self.optimizer.minimize, trusted=search.best)
+        method = self.begin(searched, search, follow)
         for _ in range(MOST_WIDENINGS):
             outcome.stopped = self.minimize(search, method, outcome.note_trials)
             if not follow() or outcome.stopped in _LIMITS:
                 break
             search.ends = [search.best]  # so far from the old optimum, the search is no evidence
         return outcome.result()
+
+    def begin(
+        self, problem: Problem, search: Search, after_descent: Callable[[], object] = lambda: None
+    ) -> _Method:
+        """Makes the default's first descent, and returns the method that is to follow."""
+        if isinstance(self.optimizer, BasinHopping) and search.size and not problem.score.caveat:
+            search.run(partial(descend_from_increments, problem), _SEARCH_SHARE)
+            after_descent()
+            if search.history and leaves_only_noise(problem, search.box.natural(search.best.point)):
+                return partial(self.optimizer.minimize, trusted=search.best)
+        return self.optimizer.minimize
 
     def minimize(
         self,

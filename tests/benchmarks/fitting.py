@@ -15,7 +15,7 @@ import pypesto_peer
 import ratecraft as rc
 from amici_peer import BUILDS
 from measure import duration, header, row
-from problems import REFERENCE, chosen
+from problems import REFERENCE, chosen, usual_point
 from ratecraft.files import write_atomically
 from ratecraft_optimizers.fit import Fit
 
@@ -62,6 +62,16 @@ def our_fit(path, seed, goal, limit):
     }
 
 
+def constant_left_out(path):
+    """pyPESTO's objective less ours. It counts the priors of fixed parameters too."""
+    problem = rc.load_problem(path)
+    if not any(one.prior for one in problem.parameters):
+        return 0.0
+    point = usual_point(problem)
+    theirs = pypesto_peer.objective(path, dict(zip(problem.parameter_names, point, strict=True)))
+    return theirs - float(problem.objective(point))
+
+
 def kept(label, work, *arguments):
     """The result of an earlier run, or else of one in a new process."""
     record = RUNS / f"{label}.json"
@@ -75,16 +85,20 @@ def compare(name, path, known):
     """Prints a problem's row, and returns the median times: pyPESTO's and ours."""
     ours, theirs = [], []
     seeds = SEEDS[:1] if name in HARD else SEEDS
+    limit = HARD_LIMIT if name in HARD else EASY_LIMIT
+    our_known = known - kept(f"{name}-constant", constant_left_out, path)
     for seed in seeds:
-        task, limit = (path, seed, known + SOLVED), HARD_LIMIT if name in HARD else EASY_LIMIT
         if 2 * sum(run["seconds"] == math.inf for run in ours) > len(seeds):
             break  # its median is settled
-        ours.append(kept(f"{name}-{seed}-ratecraft", our_fit, *task, limit))
+        ours.append(
+            kept(f"{name}-{seed}-ratecraft", our_fit, path, seed, our_known + SOLVED, limit)
+        )
         if not theirs or theirs[0]["seconds"] < math.inf:
-            theirs.append(kept(f"{name}-{seed}-pypesto", pypesto_peer.fit, *task, PEER_LIMIT))
+            task = (path, seed, known + SOLVED, PEER_LIMIT)
+            theirs.append(kept(f"{name}-{seed}-pypesto", pypesto_peer.fit, *task))
     seed, best = min(zip(seeds, ours, strict=False), key=lambda pair: pair[1]["objective"])
     confirmed = ""
-    if best["objective"] < known - CLEARLY_BETTER:
+    if best["objective"] < our_known - CLEARLY_BETTER:
         label = f"{name}-{seed}-amici-at-{best['objective']:.6f}"
         confirmed = f"{kept(label, pypesto_peer.objective, path, best['parameters']) - known:.2f}"
     slow, fast = (np.median([run["seconds"] for run in runs]) for runs in (theirs, ours))
@@ -92,7 +106,10 @@ def compare(name, path, known):
         name + " (hard)" * (name in HARD),
         *(duration(time) if time < math.inf else "unsolved" for time in (slow, fast)),
         f"{slow / fast:.1f}x" if slow + fast < math.inf else "",
-        *(", ".join(f"{run['objective'] - known:z.2f}" for run in runs) for runs in (theirs, ours)),
+        *(
+            ", ".join(f"{run['objective'] - least:z.2f}" for run in runs)
+            for runs, least in ((theirs, known), (ours, our_known))
+        ),
         confirmed,
         f"{max(run['megabytes'] for run in ours):.0f} MB",
     )
@@ -117,8 +134,9 @@ def main(words=()):
         f" Ratecraft has {EASY_LIMIT} s, or {HARD_LIMIT} s on a hard problem. pyPESTO has"
         f" {PEER_LIMIT} s, and no more seeds if it fails in the first. It is stopped once it is"
         f" within {SOLVED}, and Ratecraft at most {OVERTIME} s later."
-        " The best known values of Isensee, Raimundez and Schwen hold priors, whose constant terms"
-        " may differ from those here, so a gap below 0 on them shows no better fit."
+        " The best known values of Isensee, Raimundez and Schwen hold priors, which are taken as"
+        " pyPESTO takes them. Their source may have other constant terms, so a gap below 0 on"
+        " them shows no better fit."
         f"\nRatecraft solves {sum(fast < math.inf for _, fast in times)} of {len(times)} problems"
         f" in most seeds, and pyPESTO {len(ratios)}."
     )

@@ -11,8 +11,8 @@ from measure import duration, header, row
 from problems import chosen
 
 FITS = {
-    "Raimundez": {"optimizer": "pso", "max_evaluations": 32_000, "refine": False},
-    "Lucarelli": {"optimizer": "multistart", "starts": 60, "max_evaluations": 20_000},
+    "Raimundez": {"optimizer": "pso", "max_evaluations": 40_000, "refine": False},
+    "Lucarelli": {"optimizer": "multistart", "starts": 100, "max_evaluations": 32_000},
 }
 
 

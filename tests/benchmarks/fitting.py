@@ -1,6 +1,6 @@
 """The default fit beside pyPESTO's with Fides, on the problems with a best known objective.
 
-It takes hours. Each run is kept in `.bench/fitting`, so it resumes; delete a file to repeat one.
+It is long. Each run is kept in `.bench/fitting`, so it resumes; delete a file to repeat one.
 """
 
 import json

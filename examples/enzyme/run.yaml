@@ -1,6 +1,6 @@
 model: enzyme.kin
 data: enzyme.csv
-initial: {S: 10}
+initial: {S: 10, P: 0}
 steps:
   - fit
   - profile

@@ -30,25 +30,26 @@ def _function(given: Any) -> Any:
 
 
 def _label(function: Any) -> str:
-    """A run is not resumed with a function whose source or bound arguments have changed."""
-    source = ""
+    """A run is not resumed with a function whose code or bound arguments have changed.
+
+    Its source would not tell: one typed at a prompt has none, and a file can change after import.
+    """
+    bound: list[Any] = []
     if isinstance(function, partial):
-        source = json.dumps([function.args, function.keywords], skipkeys=True, default=_plain)
-        function = function.func
-    is_plain = inspect.isroutine(function) or inspect.isclass(function)
-    called = function if is_plain else type(function).__call__
-    try:
-        source += inspect.getsource(called)
-    except (OSError, TypeError):  # as for one that was typed at a prompt
-        source += _instructions(getattr(called, "__code__", None))
+        bound, function = [function.args, function.keywords], function.func
+    called = function if inspect.isroutine(function) else type(function).__call__
+    bound += [getattr(called, key, None) for key in ("__defaults__", "__kwdefaults__")]
+    text = json.dumps(bound, skipkeys=True, default=_plain)
+    text += _instructions(getattr(called, "__code__", None))
     name = getattr(function, "__qualname__", type(function).__qualname__)
-    return f"{name} {hashlib.sha256(source.encode()).hexdigest()[:12]}"
+    return f"{name} {hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def _instructions(code: object) -> str:
-    if not inspect.iscode(code):
-        return repr(code)
-    return repr([code.co_code, code.co_names, *map(_instructions, code.co_consts)])
+    """Of a code object, or of a constant in one. A set's order differs between processes."""
+    if inspect.iscode(code):
+        return repr([code.co_code, code.co_names, *map(_instructions, code.co_consts)])
+    return repr(sorted(map(repr, code)) if isinstance(code, frozenset) else code)
 
 
 def _plain(argument: Any) -> Any:

@@ -27,6 +27,24 @@ def test_threads_load_compile_and_simulate_at_once():
         assert course == pytest.approx(np.exp(-0.5 * (n % 6) * TIMES), 1e-6)
 
 
+def test_threads_that_compile_the_solver_together_each_keep_their_code():
+    """In a new process, where no thread finds it compiled."""
+    script = """
+import gc, threading, concurrent.futures, ratecraft as rc
+model, together = rc.load_model("A -> : 1*A\\nA = 1", format="kin"), threading.Barrier(4)
+def simulate(time):
+    together.wait()
+    rc.simulate(model, [time])
+    together.wait()
+    gc.collect()
+    return rc.simulate(model, [time])["A"][0]
+print(*concurrent.futures.ThreadPoolExecutor(4).map(simulate, [1, 2, 3, 4]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert [*map(float, done.stdout.split())] == pytest.approx(np.exp(-np.arange(1, 5)), 1e-4)
+
+
 def test_threads_and_spawned_processes_run_as_the_main_one_does(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     steps = {"steps": [{"fit": {"optimizer": "multistart", "starts": 8}}]}

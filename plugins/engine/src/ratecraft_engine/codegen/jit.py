@@ -5,8 +5,8 @@ import itertools
 import os
 import threading
 import weakref
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, cast
 
 import llvmlite
 import llvmlite.binding as llvm
@@ -87,3 +87,9 @@ class Library:
 
     def address(self, name: str) -> int:
         return int(self._loaded[name])
+
+    def function(self, name: str, signature: Any) -> Callable[..., None]:
+        """It keeps this library loaded. A cache would not: of two threads' results it drops one."""
+        function = signature(self.address(name))
+        function.library = self
+        return cast(Callable[..., None], function)

@@ -51,4 +51,4 @@ def _library(features: Features) -> Library:
 
 def driver(features: Features) -> Callable[..., None]:
     """Runs jobs until none is left to take. It releases the interpreter lock."""
-    return _SIGNATURE(_library(features).address("drive"))
+    return _library(features).function("drive", _SIGNATURE)

@@ -75,8 +75,7 @@ class DirectMethod:
         self.length = self._total + 1 + scratch
         with code.function("drive", _PARAMETERS):
             self._define_driver(code)
-        self._library = Library(code, ["drive"], has_variables=True)
-        self.drive = _SIGNATURE(self._library.address("drive"))
+        self.drive = Library(code, ["drive"], has_variables=True).function("drive", _SIGNATURE)
 
     def _define_driver(self, code: Code) -> None:
         budget = code.variable(Value(code, INDEX, False, "%budget"))

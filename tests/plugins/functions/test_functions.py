@@ -132,6 +132,7 @@ def test_an_output_needs_a_name_of_its_own(tmp_path, name):
     "template",
     [
         "def f(p): return (p['x'] - {})**2",
+        "import functools\ng = lambda p: (p['x'] - {})**2\nf = functools.wraps(g)(lambda p: g(p))",
         "class F:\n def __call__(_, p): return (p['x'] - {})**2\nf = F()",
     ],
 )

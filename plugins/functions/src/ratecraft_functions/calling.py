@@ -37,6 +37,7 @@ def _label(function: Any) -> str:
     bound: list[Any] = []
     if isinstance(function, partial):
         bound, function = [function.args, function.keywords], function.func
+    function = inspect.unwrap(function)  # a decorator's own code stays the same
     called = function if inspect.isroutine(function) else type(function).__call__
     bound += [getattr(called, key, None) for key in ("__defaults__", "__kwdefaults__")]
     text = json.dumps(bound, skipkeys=True, default=_plain)

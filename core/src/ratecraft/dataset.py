@@ -82,11 +82,8 @@ class Dataset(Document):
     @property
     def lacks_noise(self) -> Bools:
         """For each measurement, whether neither it nor its observable gives its noise."""
-        rows, is_bare = (
-            self.measurements,
-            np.array([one.noise is None for one in self.observables], bool),
-        )
-        lacks: Bools = is_bare[rows.observable] & np.isnan(rows.sd)
+        is_bare = np.array([one.noise is None for one in self.observables], bool)
+        lacks: Bools = is_bare[self.measurements.observable] & np.isnan(self.measurements.sd)
         return lacks
 
     def noting(self, *notes: str) -> Self:

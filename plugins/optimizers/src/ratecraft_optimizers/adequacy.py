@@ -19,9 +19,10 @@ def leaves_only_noise(problem: Problem, estimates: Floats) -> bool:
     if not in_time or sum(map(len, in_time)) < len(data):
         return False
     try:
-        errors, residuals = data.value - problem.predict(estimates), problem.residuals(estimates)
+        [predictions], _, [residuals] = problem.score.compare(estimates[None], problem.options)
     except UnsupportedError:  # an objective need not predict
         return False
+    errors = data.value - predictions
     lagged = sum(residuals[at[1:]] @ residuals[at[:-1]] for at in in_time)
     is_white = lagged < _MOST_CORRELATION * (residuals @ residuals)
     most = _MOST_UNEXPLAINED if is_white else _EXACT
